@@ -1,0 +1,47 @@
+"""What passes between the receiver's stages, and out of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nrwatch.nr.pbch import Mib
+
+Samples = NDArray[np.complex64]
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """Where an SSB is, or should be. Every field is a plain scalar, so it fits in a stream tag."""
+
+    sample: float  # first sample of the PSS symbol's cyclic prefix, at the input's rate
+    ssb_offset_hz: float  # nominal frequency of subcarrier 120, from the stream's centre
+    cfo_hz: float
+    scs_hz: int
+    pci: int
+    dmrs_index: int  # i-bar of TS 38.211, 7.4.1.4.1
+    found: bool  # false when the position is only predicted
+    sinr: float  # linear, of the synchronization signals; says how far to trust sample and CFO
+    period_s: float  # 0 until the SSB has been seen twice
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """One SSB, cut out and measured. Powers are per resource element, in the input's units."""
+
+    sample: int
+    time_s: float
+    ssb_offset_hz: float
+    cfo_hz: float
+    scs_hz: int
+    pci: int
+    ssb_index: int
+    found: bool
+    period_s: float
+    mib: Mib | None  # None when the PBCH's CRC fails
+    signal_power: float  # RSRP
+    noise_power: float  # noise and interference: the mean of |residual|^2
+    samples: Samples  # (1644,) the four symbols with their prefixes, at 384 x scs_hz
+    grid: Samples  # (4, 240) as received
+    residual: Samples  # (4, 240) the grid less the cell's own signal
+    channel: Samples  # (4, 240) the gain fitted to each occupied element, 0 at the empty ones

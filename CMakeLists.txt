@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.18)
+project(gr-nrwatch LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+# Found by file: distributions disagree on whether these two come with CMake packages.
+find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
+find_library(FFTW_LIBRARY fftw3f REQUIRED)
+find_library(FFTW_THREADS_LIBRARY fftw3f_threads REQUIRED)
+find_path(HWY_INCLUDE_DIR hwy/highway.h REQUIRED)
+find_library(HWY_LIBRARY hwy REQUIRED)
+
+# The kernels do not link GNU Radio, so they need not match the pybind11 it was built with.
+file(GLOB kernel_sources CONFIGURE_DEPENDS lib/*.cc)
+pybind11_add_module(_kernels NO_EXTRAS ${kernel_sources})
+target_compile_features(_kernels PRIVATE cxx_std_17)
+# No -march: Highway picks the instruction set at run time.
+target_compile_options(_kernels PRIVATE -O3 -fno-math-errno -fcx-limited-range -Wall -Wextra)
+# Highway includes each source in lib/ again, once per instruction set.
+target_include_directories(_kernels PRIVATE include lib)
+target_include_directories(_kernels SYSTEM PRIVATE ${FFTW_INCLUDE_DIR} ${HWY_INCLUDE_DIR})
+target_link_libraries(
+  _kernels PRIVATE ${FFTW_THREADS_LIBRARY} ${FFTW_LIBRARY} ${HWY_LIBRARY} Threads::Threads)
+set_target_properties(_kernels PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+if(SKBUILD)
+  # scikit-build-core adds the Python package and the command to the wheel.
+  install(TARGETS _kernels DESTINATION nrwatch)
+  set(data_dir "${SKBUILD_DATA_DIR}/share")
+else()
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c [[
+import os, site, sys, sysconfig
+prefix = sys.argv[1]
+searched = [path for path in site.getsitepackages() if path.startswith(prefix + "/lib")]
+default = sysconfig.get_path("platlib", "posix_prefix", {"platbase": prefix})
+print(os.path.relpath(searched[0] if searched else default, prefix), end="")
+]] "${CMAKE_INSTALL_PREFIX}"
+    OUTPUT_VARIABLE python_dir)
+  set(GR_PYTHON_DIR "" CACHE STRING "Where the package goes, if not where Python looks in the prefix")
+  if(GR_PYTHON_DIR)
+    set(python_dir "${GR_PYTHON_DIR}")
+  endif()
+  install(TARGETS _kernels DESTINATION "${python_dir}/nrwatch")
+  install(DIRECTORY python/nrwatch DESTINATION "${python_dir}"
+          PATTERN __pycache__ EXCLUDE PATTERN "*.so" EXCLUDE)
+  install(DIRECTORY apps/ DESTINATION bin USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+  set(data_dir share)
+endif()
+install(DIRECTORY grc/ DESTINATION "${data_dir}/gnuradio/grc/blocks" FILES_MATCHING PATTERN "*.yml")

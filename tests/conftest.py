@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def captures():
+    """The folder of real recordings, which is not part of the project."""
+    default = Path(__file__).resolve().parents[2] / "shared" / "captures"
+    folder = Path(os.environ.get("NRWATCH_CAPTURES", default)).resolve()
+    if not (folder / "truth.json").is_file():
+        pytest.skip(f"no recordings in {folder}: set NRWATCH_CAPTURES to their folder")
+    return folder

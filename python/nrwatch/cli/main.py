@@ -1,0 +1,80 @@
+"""Chooses the subcommand, and turns what it raises into an exit status."""
+
+import argparse
+import importlib
+import os
+import re
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from nrwatch import __version__
+from nrwatch.errors import InputError
+
+# Each is a module of this package, with `add_arguments(parser)` and `run(args) -> int`.
+COMMANDS = {
+    "scan": "find the cells and SSBs in a recording",
+    "detect": "say when the SSBs in a recording are jammed",
+    "simulate": "write a recording with a simulated jammer, and its truth",
+    "demo": "run the detector on a simulated cell and jammer",
+}
+# These work on arrays so small that a thread pool only spins.
+_SINGLE_THREADED = {"scan", "detect", "demo"}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation would change meaning when an option is added.
+        super().__init__(allow_abbrev=False, **options)
+        # Before Python 3.14, argparse takes -7.35e6 and -7.35M for options.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. Returns 0 when done, 2 for bad usage or input, and 1 for a failure."""
+    try:
+        args = _parse(sys.argv[1:] if argv is None else argv)
+        status: int = args.run(args)
+        sys.stdout.flush()
+        return status
+    except InputError as error:
+        return _complain(error, status=2)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # Or the interpreter's last flush would report the closed pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (OSError, ImportError) as error:  # anything else is a bug, and keeps its traceback
+        return _complain(error, status=1)
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(prog="nrwatch", description="Watch 5G NR SSBs for jamming.")
+    parser.add_argument("--version", action="version", version=f"nrwatch {__version__}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary)
+        if argv and argv[0] == name:  # no command pays for another's imports
+            if name in _SINGLE_THREADED:
+                _limit_threads()
+            command = importlib.import_module(f"nrwatch.cli.{name}")
+            subparser.description = command.__doc__
+            subparser.set_defaults(run=command.run)
+            command.add_arguments(subparser)
+    return parser.parse_args(argv)
+
+
+def _limit_threads() -> None:
+    """Takes effect only before NumPy and torch load."""
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+
+
+def _complain(error: Exception, status: int) -> int:
+    print("nrwatch:", *str(error).splitlines(), file=sys.stderr)
+    return status

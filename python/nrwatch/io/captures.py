@@ -1,0 +1,126 @@
+"""Reading recordings, SigMF or raw, in pieces of any size and with flat memory."""
+
+import logging
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nrwatch.errors import InputError
+from nrwatch.io.formats import FORMAT_OF_EXTENSION, SampleFormat, parse_format
+from nrwatch.io.metadata import META_SUFFIX, Annotation, Metadata, read_metadata, sigmf_pair
+
+_MAX_HZ = 1e12
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """A recording on disk. It holds no open file, so it needs no closing and threads can share it."""
+
+    path: Path  # of the samples
+    sample_format: SampleFormat
+    rate_hz: float
+    frequency_hz: float | None
+    sample_count: int
+    annotations: tuple[Annotation, ...] = ()
+    header_bytes: int = 0
+
+    def read_into(self, start: int, out: NDArray[np.complex64]) -> int:
+        """Fill `out` from sample `start` on. Returns the number read, fewer only at the end."""
+        if start < 0 or out.dtype != np.complex64:
+            raise ValueError("need a start of 0 or more, and a complex64 array")
+        count = self._available(start, len(out))
+        floats = out[:count].view(np.float32)
+        component = self.sample_format.component
+        stored = floats if component == np.float32 else np.empty(2 * count, component)
+        with self.path.open("rb") as file:
+            file.seek(self.header_bytes + start * self.sample_format.sample_bytes)
+            if file.readinto(stored.data) != stored.nbytes:
+                raise InputError(f"{self.path}: the file got shorter while it was being read")
+        if stored is not floats:
+            self.sample_format.decode(stored, floats)
+        return count
+
+    def read(self, start: int, count: int) -> NDArray[np.complex64]:
+        """`count` samples from `start` on, or as many as are left."""
+        out = np.empty(self._available(start, count), np.complex64)
+        self.read_into(start, out)
+        return out
+
+    def chunks(self, size: int = 1 << 20) -> Iterator[NDArray[np.complex64]]:
+        """The whole recording, in fresh arrays of `size` samples; the last may be shorter."""
+        for start in range(0, self.sample_count, size):
+            yield self.read(start, size)
+
+    def _available(self, start: int, count: int) -> int:
+        return max(0, min(count, self.sample_count - start))
+
+
+def open_capture(
+    path: str | os.PathLike[str],
+    rate_hz: float | None = None,
+    frequency_hz: float | None = None,
+    sample_format: str | None = None,
+) -> Capture:
+    """Open a SigMF recording (either file, or their stem) or a raw file of interleaved I and Q.
+
+    The arguments supply what the file doesn't say, and override what it does.
+    """
+    try:
+        metadata = _describe(Path(path))
+        size = _size(metadata.data_path) - metadata.header_bytes - metadata.trailing_bytes
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}") from error
+
+    datatype = sample_format or metadata.datatype
+    if datatype is None:
+        raise InputError(f"{path}: unknown sample format; give it with --format, such as cf32")
+    stored_as = parse_format(datatype)
+    rate_hz = metadata.rate_hz if rate_hz is None else rate_hz
+    if rate_hz is None:
+        raise InputError(f"{path}: the file doesn't give its sample rate; give it with --rate")
+    if not 0 < rate_hz < _MAX_HZ:
+        raise InputError(f"{path}: the sample rate can't be {rate_hz} Hz")
+    frequency_hz = metadata.frequency_hz if frequency_hz is None else frequency_hz
+    if frequency_hz is not None and not 0 <= frequency_hz < _MAX_HZ:
+        raise InputError(f"{path}: the centre frequency can't be {frequency_hz} Hz")
+
+    count, spare = divmod(size, stored_as.sample_bytes)
+    if count <= 0:
+        raise InputError(f"{metadata.data_path}: the file is empty: it holds no whole sample")
+    if spare:
+        _log.warning("%s is cut mid-sample; reading its %d whole samples", path, count)
+    return Capture(
+        path=metadata.data_path,
+        sample_format=stored_as,
+        rate_hz=float(rate_hz),
+        # Recorders that don't know the frequency write 0.
+        frequency_hz=float(frequency_hz) if frequency_hz else None,
+        sample_count=count,
+        annotations=metadata.annotations,
+        header_bytes=metadata.header_bytes,
+    )
+
+
+def _describe(path: Path) -> Metadata:
+    meta_path, data_path = sigmf_pair(path)
+    names_pair = path == data_path or not path.is_file()
+    if path.suffix == META_SUFFIX or (names_pair and meta_path.exists()):
+        _size(meta_path)
+        return read_metadata(meta_path)
+    return Metadata(path, FORMAT_OF_EXTENSION.get(path.suffix.lower()))
+
+
+def _size(path: Path) -> int:
+    """The size in bytes of a file that we can read and seek in."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a directory, not a recording")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: is not a regular file")
+    with path.open("rb") as file:
+        return file.seek(0, os.SEEK_END)

@@ -1,0 +1,45 @@
+"""White Gaussian noise that is a function of its seed and the sample's position."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from nrwatch.sim.common import Samples, Seed, amplitude
+
+_PIECE = 1 << 14  # samples at a time, so that the temporaries stay in cache
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """The signal that an SNR or SJR is relative to.
+
+    A resource element (RE) of power P is a complex exponential of mean square P in the samples,
+    so white noise of variance s2 puts s2 * scs_hz / rate_hz in each.
+    """
+
+    re_power: float
+    rate_hz: float
+    scs_hz: float
+
+
+def add_awgn(
+    out: Samples, start: int, ratio_db: float, reference: Reference, seed: int | Seed = 0
+) -> None:
+    """Add noise, `ratio_db` below the reference per RE, to `out`, which begins at sample `start`.
+
+    Sample n is the Box-Muller transform of word n of a PCG64 stream. That generator can jump to
+    any word, and its period is 2^128, so the noise needs no state and never repeats.
+    """
+    variance = reference.re_power * reference.rate_hz / reference.scs_hz
+    deviation = np.float32(math.sqrt(variance) / amplitude(ratio_db))
+    words = np.random.PCG64(seed)
+    words.advance(int(start) % 2**128)
+    for first in range(0, len(out), _PIECE):
+        piece = out[first : first + _PIECE]
+        halves = words.random_raw(len(piece)).view(np.uint32).astype(np.float32)
+        uniform = (halves[0::2] + np.float32(0.5)) * np.float32(2.0**-32)
+        radius = deviation * np.sqrt(-np.log(uniform))
+        angle = halves[1::2] * np.float32(2 * np.pi * 2.0**-32)
+        piece.real += radius * np.cos(angle)
+        piece.imag += radius * np.sin(angle)

@@ -1,0 +1,103 @@
+"""Records as text for people."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from nrwatch.io.events import Record
+
+_HEADINGS = (
+    "PCI",
+    "SCS kHz",
+    "Offset MHz",
+    "Beams",
+    "Period ms",
+    "SSBs",
+    "Found",
+    "CRC ok",
+    "SNR dB",
+    "CFO Hz",
+)
+
+
+@dataclass
+class _Tally:
+    """One cell's SSBs so far. The beams and sums cover only those that were found."""
+
+    ssbs: int = 0
+    found: int = 0
+    decoded: int = 0
+    snr_db_sum: float = 0.0
+    cfo_hz_sum: float = 0.0
+    period_s: float | None = None
+    beams: set[int] = field(default_factory=set)
+
+    def columns(self) -> tuple[str, ...]:
+        return (
+            ",".join(map(str, sorted(self.beams))),
+            f"{self.period_s * 1e3:.0f}" if self.period_s else "-",
+            str(self.ssbs),
+            str(self.found),
+            str(self.decoded),
+            f"{self.snr_db_sum / self.found:.1f}" if self.found else "-",
+            f"{self.cfo_hz_sum / self.found:+.0f}" if self.found else "-",
+        )
+
+
+class CellTable:
+    """A row for each cell, in memory that does not grow with the number of SSBs."""
+
+    def __init__(self) -> None:
+        self._cells: dict[tuple[float, int, int], _Tally] = defaultdict(_Tally)
+
+    def add(self, ssb: Record) -> None:
+        tally = self._cells[ssb["ssb_offset"], ssb["scs"], ssb["pci"]]
+        tally.ssbs += 1
+        tally.decoded += ssb["crc_ok"]
+        tally.period_s = ssb["period"] or tally.period_s
+        if ssb["found"] and ssb["snr_db"] is not None:
+            tally.found += 1
+            tally.snr_db_sum += ssb["snr_db"]
+            tally.cfo_hz_sum += ssb["cfo"]
+            tally.beams.add(ssb["ssb_index"])
+
+    def lines(self) -> list[str]:
+        """The table between blank lines, or nothing when there is no cell."""
+        rows = [
+            (str(pci), str(scs_hz // 1000), f"{offset_hz / 1e6:+.3f}", *tally.columns())
+            for (offset_hz, scs_hz, pci), tally in sorted(self._cells.items())
+        ]
+        if not rows:
+            return []
+        widths = [max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True)]
+        return ["", *("  ".join(map(str.rjust, row, widths)) for row in (_HEADINGS, *rows)), ""]
+
+
+def describe_event(record: Record) -> str:
+    """One line for an alarm, an incident or an outage."""
+    if record["type"] == "outage":
+        source = "the input" if record["cause"] == "input" else f"PCI {record['pci']}"
+        return f"outage    {_span(record)}  {source} went quiet"
+    pcis = ",".join(str(cell["pci"]) for cell in record["cells"])
+    sjr = "unknown" if record["sjr_db"] is None else f"{record['sjr_db']:+.1f} dB"
+    jammer = f"{record['kind']}, SJR {sjr}, PCI {pcis}"
+    if record["type"] == "alarm":
+        return f"alarm     {record['time']:7.3f} s{'':11}  {jammer}"
+    pbch = "still decodes" if record["pbch_ok"] else "lost"
+    return f"incident  {_span(record)}  {jammer}, PBCH {pbch}"
+
+
+def describe_summary(summary: Record, verdicts: Counter[str]) -> str:
+    text = _count(summary["ssbs"], "SSB")
+    if verdicts:
+        text += " (" + ", ".join(f"{count} {name}" for name, count in verdicts.items()) + ")"
+    if set(verdicts) - {"learning"}:  # "0 incidents" would say clear of what nobody judged
+        text += f", {_count(summary['incidents'], 'incident')}"
+    return f"{text} in {summary['duration']:.4g} s of signal, at {summary['speed']:.3g}x real time."
+
+
+def _span(record: Record) -> str:
+    return f"{record['start']:7.3f} to {record['end']:7.3f} s"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

@@ -24,6 +24,7 @@ _DEFAULT_RATE_HZ = 15.36e6
 # Synchronization raster points in n71 and n78, so that a scan finds the SSB with no hints.
 _DEFAULT_SSB_HZ = {15_000: 632.55e6, 30_000: 3499.68e6}
 _MAX_DURATION_S = 3600
+_CHUNK = 1 << 18  # samples
 _MAX_RECORDING_SAMPLES = 1 << 27  # it is held in memory: 1 GiB
 # Each option that describes the cell, and the field of Cell that it sets.
 _CELL_FIELDS = {
@@ -84,6 +85,8 @@ def beams(text: str) -> tuple[int, ...]:
 
 
 def run(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
     from nrwatch.io.metadata import sigmf_pair
     from nrwatch.io.writer import write_sigmf
     from nrwatch.sim import Simulation
@@ -99,9 +102,10 @@ def run(args: argparse.Namespace) -> int:
 
     origin = "A simulated cell" if args.source is None else f"{args.source.name}, repeated"
     description = f"{origin}; simulated noise at SNR {args.snr:g} dB; seed {args.seed}"
+    chunks, total = simulation.chunks(count, _CHUNK), math.ceil(count / _CHUNK)
     meta_path = write_sigmf(
         args.out,
-        simulation.chunks(count),
+        tqdm(chunks, total=total, unit="chunk", delay=1, leave=False, disable=None),
         scene.rate_hz,
         scene.frequency_hz,
         _truth(simulation, count),
@@ -186,9 +190,9 @@ def _measure(capture: Capture, args: argparse.Namespace) -> Recording:
         if seen.found:
             beam = (seen.scs_hz, seen.ssb_offset_hz, seen.pci, seen.ssb_index)
             powers.setdefault(beam, []).append(seen.signal_power)
-            frame = (seen.mib.sfn, seen.mib.half_frame) if seen.mib else (None, None)
+            sfn, half = (seen.mib.sfn, seen.mib.half_frame) if seen.mib else (None, None)
             tuning = (seen.ssb_offset_hz, seen.scs_hz, seen.cfo_hz)
-            ssbs.append(Ssb(seen.sample, seen.pci, seen.ssb_index, *frame, *tuning))
+            ssbs.append(Ssb(seen.sample, seen.pci, seen.ssb_index, sfn, half, *tuning))
     if not ssbs:
         raise InputError(f"{args.source}: no SSB found, so there is no level to set SNR and SJR by")
     re_power, scs_hz = max((fmean(each), beam[0]) for beam, each in powers.items())

@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Capture:
-    """A recording on disk. It holds no open file, so it needs no closing and threads can share it."""
+    """A recording on disk. It holds no open file: it needs no closing, and threads can share it."""
 
     path: Path  # of the samples
     sample_format: SampleFormat

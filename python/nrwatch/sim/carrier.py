@@ -170,7 +170,8 @@ class Carrier:
             return np.zeros(shape, np.complex64), np.zeros(self._symbols, np.intp)
         random = np.random.default_rng((*self._seed, _TRAFFIC, subframe % 2**64))
         slots, blocks = self._symbols // _SLOT, self._subcarriers // _BLOCK
-        grid = _QAM64.take(random.integers(len(_QAM64), size=(slots, _SLOT, self._subcarriers)))
+        points = random.integers(len(_QAM64), size=(slots, _SLOT, shape[1]), dtype=np.uint8)
+        grid = _QAM64.take(points)
         grid *= (random.random((slots, 1, blocks)) < load).repeat(_BLOCK, axis=2)
         links = random.integers(len(self._cell.beams), size=slots, dtype=np.intp)
         return grid.reshape(shape), links.repeat(_SLOT)

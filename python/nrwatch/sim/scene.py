@@ -42,7 +42,7 @@ class Scene:
 
     @property
     def reference(self) -> Reference:
-        """What SNR and SJR refer to: the recording, or an unfaded RE at the first cell's spacing."""
+        """What SNR and SJR refer to: the recording, or an unfaded RE at the first cell's SCS."""
         if self.recording is not None:
             return Reference(self.recording.re_power, self.rate_hz, self.recording.scs_hz)
         return Reference(RE_POWER, self.rate_hz, (self.cells[0] if self.cells else Cell()).scs_hz)

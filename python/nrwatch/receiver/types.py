@@ -1,5 +1,6 @@
 """What passes between the receiver's stages, and out of it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,8 @@ class Sighting:
     pci: int
     dmrs_index: int  # i-bar of TS 38.211, 7.4.1.4.1
     found: bool  # false when the position is only predicted
-    sinr: float  # linear, of the synchronization signals; says how far to trust sample and CFO
+    sample_std: float  # how far to trust `sample`
+    cfo_std_hz: float
     period_s: float  # 0 until the SSB has been seen twice
 
 
@@ -40,8 +42,15 @@ class Observation:
     period_s: float
     mib: Mib | None  # None when the PBCH's CRC fails
     signal_power: float  # RSRP
-    noise_power: float  # noise and interference: the mean of |residual|^2
+    noise_power: float  # noise and interference, from the residual
     samples: Samples  # (1644,) the four symbols with their prefixes, at 384 x scs_hz
     grid: Samples  # (4, 240) as received
     residual: Samples  # (4, 240) the grid less the cell's own signal
     channel: Samples  # (4, 240) the gain fitted to each occupied element, 0 at the empty ones
+
+    @property
+    def snr_db(self) -> float:
+        """Signal over noise and interference, held within 100 dB of zero so that it is finite."""
+        if self.signal_power <= 1e-10 * self.noise_power:
+            return -100.0
+        return -10 * math.log10(max(self.noise_power / self.signal_power, 1e-10))

@@ -1,0 +1,33 @@
+// An FFTW plan that owns its input and output.
+#pragma once
+
+#include <complex>
+#include <cstddef>
+
+struct fftwf_plan_s;
+
+namespace nrwatch {
+
+using cf32 = std::complex<float>;
+
+class Fft
+{
+public:
+    enum Direction { forward = -1, backward = +1 };
+
+    Fft(std::size_t size, Direction direction);
+    ~Fft();
+    Fft(const Fft&) = delete;
+    Fft& operator=(const Fft&) = delete;
+
+    cf32* in() { return in_; }
+    // Unnormalized. Leaves in() as it was. The result lasts until the next call.
+    const cf32* run();
+
+private:
+    cf32* in_;
+    cf32* out_;
+    fftwf_plan_s* plan_;
+};
+
+} // namespace nrwatch

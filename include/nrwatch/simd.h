@@ -1,0 +1,54 @@
+// Vector loops, each compiled for several instruction sets and chosen at run time.
+// Any length and any alignment will do.
+#pragma once
+
+#include <nrwatch/fft.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace nrwatch::simd {
+
+// out = a * b. `out` may be `a`.
+void multiply(const cf32* a, const cf32* b, cf32* out, std::size_t n);
+
+// out = gain * a * b, as separate real and imaginary parts.
+void multiply_planar(
+    const cf32* a, const cf32* b, cf32 gain, float* re, float* im, std::size_t n);
+
+// The sum of a * b.
+cf32 dot(const cf32* a, const cf32* b, std::size_t n);
+
+// out = |a|^2. Returns the sum.
+float power(const cf32* a, float* out, std::size_t n);
+
+// The largest real or imaginary magnitude; infinite if any value is not finite.
+float peak(const cf32* a, std::size_t n);
+
+// Writes each index at which |a|^2 > limit, and returns how many there were.
+std::size_t above(const cf32* a, const float* limit, std::uint32_t* indices, std::size_t n);
+
+// out[i] = the sum over j < width of x[floor(t) + j] * taps[row(t)][j], where t = first + i * step
+// and row(t) = round(frac(t) * phases). `width` is a multiple of 8; `taps` has phases + 1 rows.
+void polyphase(const float* re,
+               const float* im,
+               const float* taps,
+               std::size_t phases,
+               std::size_t width,
+               double first,
+               double step,
+               cf32* out,
+               std::size_t n);
+
+// out[r][m] = |the sum over i < 127 of rows[r][i] * code[i + m]|^2, for r < 3 and m < 112:
+// the 336 secondary synchronization signals that go with one primary.
+void correlate_shifts(const cf32* rows, const float* code, float* out);
+
+// The instruction sets that this machine can run, best first.
+std::vector<std::string> instruction_sets();
+
+// Uses only the named one from now on, or the best for an empty name.
+void use_instruction_set(const std::string& name);
+
+} // namespace nrwatch::simd

@@ -1,0 +1,64 @@
+"""What the detector reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from nrwatch.receiver.types import Observation
+
+State = Literal["learning", "clear", "jammed", "lost"]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """The judgement of one SSB. A higher score is more suspect."""
+
+    observation: Observation
+    score: float
+    verdict: State
+
+
+@dataclass(frozen=True, slots=True)
+class CellHit:
+    """One cell that an incident touched."""
+
+    pci: int
+    ssb_offset_hz: float
+    beams: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Alarm:
+    """An incident has opened. `time_s` is when that was decided, `start_s` when it began."""
+
+    start_s: float
+    time_s: float
+    kind: str
+    sjr_db: float
+    cells: tuple[CellHit, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Incident:
+    """One episode of jamming, across beams. Frequencies are from the stream's centre."""
+
+    start_s: float
+    end_s: float
+    kind: str
+    sjr_db: float
+    cells: tuple[CellHit, ...]
+    low_hz: float
+    high_hz: float
+    pbch_ok: bool  # whether most of the jammed SSBs still decoded
+
+
+@dataclass(frozen=True, slots=True)
+class Outage:
+    """A stretch in which the sensor could not see: the cell went quiet, or the input did."""
+
+    start_s: float
+    end_s: float
+    cause: Literal["cell", "input"]
+    pci: int | None = None
+
+
+Event = Verdict | Alarm | Incident | Outage

@@ -1,0 +1,187 @@
+"""Stage 1: samples in, sightings out. Finds SSBs, and follows those that it has found.
+
+The stream is taken in slices of one half-frame, counted from its first sample, so nothing depends
+on how it was chunked.
+"""
+
+import math
+
+from nrwatch.nr.numerology import HALF_FRAME_S, SSB_SYMBOLS
+from nrwatch.receiver import snippet, sync
+from nrwatch.receiver.config import SearchConfig
+from nrwatch.receiver.search import Candidate
+from nrwatch.receiver.track import Fix, Track
+from nrwatch.receiver.types import Sighting
+from nrwatch.receiver.watch import Watch
+from nrwatch.receiver.window import Readable
+
+MAX_TRACKS = 128
+_LOOKAHEAD_S = 1e-3
+_OVERLAP_S = 10e-6  # each search starts this early, for an SSB right on a slice's edge
+_EDGE_S = 1e-6  # how far an SSB may seem to overhang the stream, as its position is an estimate
+
+# A new SSB needs evidence from its PSS, SSS and DM-RS: each is capped, because a strong SSB gives
+# high scores of one kind at wrong frequencies. Noise passes about once in 10^15 tries.
+_NEW_CAP = 24.0
+_NEW_SCORE = 46.0
+# A tracked one has a few hundred places to be, not billions: noise passes once in 10^5 looks.
+_TRACKED_PSS_CAP = 8.0
+_TRACKED_SCORE = 28.0
+_SAME_INDEX_BONUS = 5.0
+
+
+class Acquisition:
+    """The CFO search and the tracker."""
+
+    def __init__(self, config: SearchConfig) -> None:
+        self._config = config
+        self._watch = Watch(config)
+        self._tracks: list[Track] = []
+        self._slice = round(HALF_FRAME_S * config.rate_hz)
+        self._lookahead = round(_LOOKAHEAD_S * config.rate_hz)
+        self._index = 0
+
+    @property
+    def settled(self) -> int:
+        """No sighting will come for a sample before this."""
+        return max(self._index * self._slice - self._lookahead // 10, 0)
+
+    def advance(self, window: Readable) -> list[Sighting]:
+        """Work through every slice that has arrived whole."""
+        return self._run(window, window.end - self._lookahead - self._slice + 1)
+
+    def finish(self, window: Readable) -> list[Sighting]:
+        """Work through the rest, once the stream has ended."""
+        return self._run(window, window.end)
+
+    def _run(self, window: Readable, limit: int) -> list[Sighting]:
+        sightings = []
+        while (start := self._index * self._slice) < limit:
+            stop = min(start + self._slice, window.end)
+            seen = self._follow(window, stop)
+            first = start - math.ceil(_OVERLAP_S * self._config.rate_hz)
+            candidates = [
+                candidate
+                for searcher, bands in self._watch.plan(self._index, self._tracks)
+                for candidate in searcher.search(window, first, stop, bands)
+                if self._config.pci in (None, candidate.pci)
+            ]
+            for candidate in sorted(candidates, key=lambda c: -c.pss - c.sss):
+                if sighting := self._acquire(window, candidate):
+                    seen.append(sighting)
+            sightings += sorted(filter(lambda s: self._whole(s, window), seen), key=_order)
+            self._index += 1
+        return sightings
+
+    def _whole(self, sighting: Sighting, window: Readable) -> bool:
+        rate_hz = self._config.rate_hz
+        length = SSB_SYMBOLS * snippet.SYMBOL / snippet.FFT_SIZE * rate_hz / sighting.scs_hz
+        slack = _EDGE_S * rate_hz
+        return -slack <= sighting.sample <= window.end + slack - length
+
+    def _measure(
+        self, window: Readable, scs_hz: int, pci: int, sample: float, frequency_hz: float
+    ) -> tuple[sync.Sync, float, float]:
+        """Look at one place. Returns the scores, and the sample and frequency that they suggest."""
+        rate_hz = self._config.rate_hz
+        found = sync.measure(snippet.cut(window, rate_hz, scs_hz, sample, frequency_hz)[0], pci)
+        delay = found.delay * rate_hz / (scs_hz * snippet.FFT_SIZE)
+        return found, sample + delay, frequency_hz + found.cfo * scs_hz
+
+    def _follow(self, window: Readable, stop: int) -> list[Sighting]:
+        seen = []
+        for track in list(self._tracks):
+            while track.due < stop:
+                if sighting := self._look(window, track):
+                    seen.append(sighting)
+                if track not in self._tracks:
+                    break
+        return seen
+
+    def _look(self, window: Readable, track: Track) -> Sighting | None:
+        found, sample, frequency_hz = self._measure(
+            window, track.scs_hz, track.pci, track.due, track.frequency_hz
+        )
+        # With four beams or fewer, the index's top bit changes with the half-frame.
+        index = max(
+            range(8),
+            key=lambda i: (
+                found.dmrs[i]
+                + _SAME_INDEX_BONUS * ((i == track.dmrs_index) + (i % 4 == track.dmrs_index % 4))
+            ),
+        )
+        gap = track.gap_to(sample)
+        if (
+            gap
+            and min(found.pss, _TRACKED_PSS_CAP) + found.sss + found.dmrs[index] > _TRACKED_SCORE
+        ):
+            return track.hit(gap, Fix(sample, frequency_hz, index, 1 + found.pss + found.sss))
+
+        sighting = track.miss()
+        heir = self._heir(track) if sighting else None
+        if heir:
+            heir.period = heir.period or track.period
+        if heir or track.abandoned:
+            self._tracks.remove(track)
+            return None
+        if sighting and track.misses == 1:
+            self._watch.look_closer(self._index, track.period + 1)  # the stream may have jumped
+        return sighting
+
+    def _heir(self, track: Track) -> Track | None:
+        """The same beam, found at another time or frequency since this track last saw it."""
+        return next(
+            (
+                other
+                for other in self._tracks
+                if other.born > track.sample
+                and (other.pci, other.scs_hz, other.dmrs_index)
+                == (track.pci, track.scs_hz, track.dmrs_index)
+                and (
+                    other.offset_hz == track.offset_hz
+                    or all(t.misses for t in self._tracks if t.offset_hz == track.offset_hz)
+                )
+            ),
+            None,
+        )
+
+    def _owner(self, candidate: Candidate) -> tuple[Track, int] | None:
+        for track in self._tracks:
+            if (track.pci, track.scs_hz) == (candidate.pci, candidate.scs_hz):
+                near = abs(track.frequency_hz - candidate.frequency_hz) < 60 * track.scs_hz
+                gap = track.gap_to(candidate.sample)
+                if near and gap is not None:
+                    return track, gap
+        return None
+
+    def _acquire(self, window: Readable, candidate: Candidate) -> Sighting | None:
+        owner = self._owner(candidate)
+        if owner and owner[1] <= 0:
+            return None
+        scs_hz, pci = candidate.scs_hz, candidate.pci
+        sample, frequency_hz = candidate.sample, candidate.frequency_hz
+        for least in (_NEW_SCORE - 12, _NEW_SCORE):  # the second look is at the refined place
+            found, sample, frequency_hz = self._measure(window, scs_hz, pci, sample, frequency_hz)
+            scores = (found.pss, found.sss, max(found.dmrs))
+            if sum(min(score, _NEW_CAP) for score in scores) < least or min(scores) < 1:
+                return None
+        fix = Fix(sample, frequency_hz, found.dmrs.index(scores[2]), found.pss + found.sss)
+
+        if owner:
+            track, gap = owner
+            repeat = track.reported(gap)
+            sighting = track.hit(gap, fix)
+            return None if repeat else sighting
+        if len(self._tracks) == MAX_TRACKS:
+            self._tracks.remove(min(self._tracks, key=lambda t: t.sample))
+        offset_hz = self._config.nominal_offset_hz(scs_hz, frequency_hz)
+        for other in self._tracks:  # off the raster, noise must not give one carrier two names
+            if other.scs_hz == scs_hz and abs(other.frequency_hz - frequency_hz) < scs_hz / 2:
+                offset_hz = other.offset_hz
+        self._tracks.append(Track(self._config.rate_hz, scs_hz, offset_hz, pci, fix))
+        self._watch.look_closer(self._index)
+        return self._tracks[-1].sighting()
+
+
+def _order(sighting: Sighting) -> tuple[float, int]:
+    return sighting.sample, sighting.pci

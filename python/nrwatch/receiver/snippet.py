@@ -1,0 +1,105 @@
+"""One SSB's stretch of the stream, brought to one rate and centred, and its OFDM demodulation.
+
+Whatever the input's rate, a snippet has 384 samples to a symbol: the fewest with a whole cyclic
+prefix that leave the filter room beside the SSB's 240 subcarriers.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from nrwatch import _kernels
+from nrwatch.nr.numerology import CP_FRACTION, SSB_SUBCARRIERS, SSB_SYMBOLS
+from nrwatch.receiver.types import Samples
+from nrwatch.receiver.window import Readable
+
+FFT_SIZE = 384
+PREFIX = round(FFT_SIZE * CP_FRACTION)
+SYMBOL = FFT_SIZE + PREFIX
+LENGTH = 2048
+MARGIN = (LENGTH - SSB_SYMBOLS * SYMBOL) // 2  # samples before the SSB, and after it
+SSB = slice(MARGIN, LENGTH - MARGIN)
+EARLY = 9  # each transform starts this far into the prefix, for paths ahead of the strongest
+
+CARRIERS = np.arange(SSB_SUBCARRIERS) - SSB_SUBCARRIERS // 2
+_UNDO_EARLY = np.exp(2j * np.pi * CARRIERS * EARLY / FFT_SIZE).astype(np.complex64)
+_BINS = CARRIERS % FFT_SIZE
+_STOPBAND_DB = 80.0
+
+_TAPER = np.ones(LENGTH, np.float32)
+_TAPER[:128] = np.hanning(256)[:128]
+_TAPER[-128:] = np.hanning(256)[128:]
+_SOME_IN_BAND = np.arange(-630, 631, 10)
+_SPIKE_OVER_MEDIAN = 20.0
+
+
+@lru_cache(maxsize=8)
+def _downconverter(inputs_per_symbol: float) -> tuple[_kernels.Downconverter, int]:
+    """A Kaiser-windowed filter that passes the SSB and stops all that would alias onto it."""
+    alias_period = min(inputs_per_symbol, FFT_SIZE)  # in subcarriers
+    transition = max(alias_period - SSB_SUBCARRIERS - 2, 6) / inputs_per_symbol
+    width = 8 * math.ceil((_STOPBAND_DB - 8) / (14.36 * transition) / 8)
+    phases = math.ceil(2**18 / inputs_per_symbol)  # keeps the timing error 65 dB down
+    centre = width // 2 - 1
+    time = np.arange(width) - centre - np.arange(phases + 1)[:, None] / phases
+    window = np.i0(0.1102 * (_STOPBAND_DB - 8.7) * np.sqrt(1 - (2 * time / width) ** 2))
+    taps = np.sinc(time * alias_period / inputs_per_symbol) * window
+    taps /= taps.sum(axis=1, keepdims=True)
+    return _kernels.Downconverter(taps.astype(np.float32), inputs_per_symbol / FFT_SIZE), centre
+
+
+def cut(
+    window: Readable, rate_hz: float, scs_hz: int, sample: float, frequency_hz: float
+) -> tuple[Samples, float]:
+    """The snippet whose SSB starts at `sample`, with subcarrier 120 moved from `frequency_hz` to 0.
+
+    It comes at about unit size, with the factor that restores the input's units: 0 for silence.
+    """
+    converter, centre = _downconverter(rate_hz / scs_hz)
+    start = sample - MARGIN * rate_hz / (scs_hz * FFT_SIZE) - centre
+    whole = math.floor(start)
+    samples = window.take(whole, converter.span(LENGTH))
+    return converter.run(samples, start - whole, frequency_hz / rate_hz, LENGTH)
+
+
+def without_tones(snippet: Samples) -> Samples:
+    """The snippet with its spectral spikes turned down, or the same object if it has none.
+
+    A strong tone between two subcarriers leaks into all of them. Here its leakage ends up in the
+    margins instead.
+    """
+    spectrum = np.fft.fft(snippet * _TAPER)
+    power = spectrum.real**2 + spectrum.imag**2
+    middle = len(_SOME_IN_BAND) // 2
+    limit = _SPIKE_OVER_MEDIAN * np.partition(power[_SOME_IN_BAND], middle)[middle]
+    spikes = power > limit
+    if not spikes.any():
+        return snippet
+    spectrum[spikes] *= limit / power[spikes]
+    return np.fft.ifft(spectrum).astype(np.complex64, copy=False)
+
+
+def symbols(snippet: Samples) -> Samples:
+    """(4, 384) the samples that each symbol's transform takes."""
+    return snippet[SSB].reshape(SSB_SYMBOLS, SYMBOL)[:, PREFIX - EARLY : SYMBOL - EARLY]
+
+
+def demodulate(time: Samples) -> Samples:
+    """(n, 384) symbols to (n, 240) resource elements, each the amplitude of its subcarrier."""
+    spectra = np.fft.fft(time, norm="forward").astype(np.complex64, copy=False)
+    grid: Samples = spectra.take(_BINS, axis=1) * _UNDO_EARLY
+    return grid
+
+
+def modulate(grid: Samples) -> Samples:
+    """The inverse of `demodulate`."""
+    spectra = np.zeros((len(grid), FFT_SIZE), np.complex64)
+    spectra[:, _BINS] = grid / _UNDO_EARLY
+    return np.fft.ifft(spectra, norm="forward").astype(np.complex64, copy=False)
+
+
+# A carrier offset of e subcarriers multiplies a symbol by about 1 + e * OFFSET_RAMP.
+OFFSET_RAMP = (2j * np.pi * (np.arange(FFT_SIZE) - (FFT_SIZE - 1) / 2) / FFT_SIZE).astype(
+    np.complex64
+)

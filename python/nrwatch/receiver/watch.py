@@ -1,0 +1,66 @@
+"""Where to search in each half-frame: everywhere until a cell is found, then on a budget.
+
+The schedule counts half-frames and never reads a clock, so a recording always gives the same
+result. Every stride is odd and every period a power of two, so a strided search comes to each
+half-frame of a period in turn.
+"""
+
+import math
+
+from nrwatch.nr.numerology import HALF_FRAME_S
+from nrwatch.receiver.config import SearchConfig
+from nrwatch.receiver.search import Band, Searcher
+from nrwatch.receiver.track import LONGEST_PERIOD, Track
+
+Plan = list[tuple[Searcher, list[Band]]]
+
+_DEFAULT_PERIOD = 4  # half-frames: the 20 ms that a phone assumes (TS 38.213, 4.1)
+_OPENING_CPU_S = 0.4  # spent on the whole band after the first cell, looking for slower ones
+_LOCKED_LOAD = 0.01  # cores for the whole band while a cell is in sight
+_LOST_LOAD = 0.1  # and while none is
+_NEAR_STRIDE = 9  # the tracked frequencies: a new 20 ms beam or cell shows within 180 ms
+
+
+class Watch:
+    """Plans the search of the whole band, and of the frequencies where cells are tracked."""
+
+    def __init__(self, config: SearchConfig) -> None:
+        self._searchers = {scs: Searcher(config.rate_hz, scs) for scs in config.spacings_hz}
+        self._wide = [(s, s.bands(config.spans_hz(scs))) for scs, s in self._searchers.items()]
+        self._load = sum(searcher.load(bands) for searcher, bands in self._wide)
+        affordable = int(_OPENING_CPU_S / (self._load * HALF_FRAME_S))
+        self._opening = min(max(affordable, _DEFAULT_PERIOD), LONGEST_PERIOD)
+        self._wide_until = self._near_until = 0
+
+    def look_closer(self, index: int, half_frames: int = LONGEST_PERIOD) -> None:
+        """Search the tracked frequencies without a break, for a while after half-frame `index`."""
+        self._near_until = max(self._near_until, index + half_frames)
+
+    def plan(self, index: int, tracks: list[Track]) -> Plan:
+        """What to search in half-frame `index`."""
+        if not tracks:
+            self._wide_until = index + self._opening
+        in_sight = any(not track.misses for track in tracks)
+        stride = math.ceil(self._load / (_LOCKED_LOAD if in_sight else _LOST_LOAD)) | 1
+        if index <= self._wide_until:
+            return self._wide
+        if stride <= _NEAR_STRIDE + 2:  # so narrow a search that it can stand for both
+            if index % min(stride, _NEAR_STRIDE) == 0:
+                return self._wide
+        elif index % stride == 0:
+            return self._wide
+        if index <= self._near_until or index % _NEAR_STRIDE == 0:
+            return self._near(tracks)
+        return []
+
+    def _near(self, tracks: list[Track]) -> Plan:
+        plan = []
+        for scs, searcher in self._searchers.items():
+            centres: list[float] = []
+            for track in tracks:
+                apart = all(abs(track.frequency_hz - centre) > scs / 2 for centre in centres)
+                if track.scs_hz == scs and apart:
+                    centres.append(track.frequency_hz)
+            if centres:
+                plan.append((searcher, searcher.bands((c - scs / 2, c + scs / 2) for c in centres)))
+        return plan

@@ -1,0 +1,73 @@
+"""Random access to the recent past of a stream."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+import numpy as np
+
+from nrwatch.receiver.types import Samples
+
+HISTORY_S = 8e-3  # a 5 ms slice, and all that the search and an SSB at its end read beyond it
+_NOTHING = np.zeros(0, np.complex64)
+
+
+class Readable(Protocol):
+    """What the receiver's stages read samples from."""
+
+    @property
+    def end(self) -> int:
+        """How many samples have come so far."""
+
+    def take(self, start: int, count: int) -> Samples:
+        """Contiguous samples, valid until the stream moves on."""
+
+
+class SampleWindow:
+    """The newest chunk, which is not copied, and the 8 ms before it."""
+
+    def __init__(self, rate_hz: float) -> None:
+        self._keep = math.ceil(HISTORY_S * rate_hz)
+        self._past = np.zeros(2 * self._keep, np.complex64)
+        self._filled = 0
+        self._chunk = _NOTHING
+        self.end = 0
+
+    @contextmanager
+    def holding(self, chunk: Samples) -> Iterator[None]:
+        """Make the next chunk of the stream readable. The caller may reuse its memory after."""
+        self._chunk = np.ascontiguousarray(chunk, np.complex64)
+        if self._chunk.ndim != 1:
+            raise ValueError(f"samples must be one-dimensional, not of shape {self._chunk.shape}")
+        self.end += len(self._chunk)
+        try:
+            yield
+        finally:
+            self._remember(self._chunk[-self._keep :])
+            self._chunk = _NOTHING
+
+    def _remember(self, tail: Samples) -> None:
+        if len(tail) == self._keep or self._filled + len(tail) > len(self._past):
+            older = self._keep - len(tail)
+            self._past[:older] = self._past[self._filled - older : self._filled]
+            self._filled = older
+        self._past[self._filled : self._filled + len(tail)] = tail
+        self._filled += len(tail)
+
+    def take(self, start: int, count: int) -> Samples:
+        """`count` samples from `start`, with zeros before the stream and past what has come."""
+        chunk_start = self.end - len(self._chunk)
+        past_start = chunk_start - self._filled
+        if max(start, 0) < past_start:
+            raise IndexError(f"sample {start} has left the window, which starts at {past_start}")
+        parts = ((chunk_start, self._chunk), (past_start, self._past[: self._filled]))
+        for origin, part in parts:
+            if origin <= start and start + count <= origin + len(part):
+                return part[start - origin : start - origin + count]
+        out = np.zeros(count, np.complex64)
+        for origin, part in parts:
+            low, high = max(start, origin), min(start + count, origin + len(part))
+            if low < high:
+                out[low - start : high - start] = part[low - origin : high - origin]
+        return out

@@ -1,0 +1,65 @@
+id: nrwatch_cae_detector
+label: CAE Detector
+category: '[NR Watch]'
+flags: [python]
+
+parameters:
+- id: model
+  label: Model
+  dtype: file_open
+  default: ''
+  hide: ${ 'none' if model else 'part' }
+- id: learning
+  label: Learning Time (s)
+  dtype: real
+  default: '1.0'
+- id: false_alarms
+  label: False Alarms per Day
+  dtype: real
+  default: '1.0'
+- id: log
+  label: JSON Lines File
+  dtype: file_save
+  default: ''
+
+inputs:
+- domain: message
+  id: ssb
+
+outputs:
+- domain: message
+  id: verdicts
+  optional: true
+- domain: message
+  id: incidents
+  optional: true
+
+asserts:
+- ${ learning > 0 }
+- ${ false_alarms > 0 }
+
+templates:
+  imports: import nrwatch.blocks
+  make: |-
+    nrwatch.blocks.CaeDetector(
+        log=${log}, model=${model}, learning_s=${learning}, false_alarms_per_day=${false_alarms})
+  callbacks:
+  - set_false_alarms_per_day(${false_alarms})
+
+documentation: |-
+  Judges each SSB with a convolutional autoencoder (CAE) and classifier, from what is left once the cell's own signal is removed. Joins jammed SSBs into incidents.
+
+  Input:
+    ssb: PDUs from one SSB Receiver or SSB Extractor. Connect it directly, so that the detector also hears when SSBs stop.
+
+  Output:
+    verdicts: a dictionary per SSB, with its score and verdict: learning, clear, jammed or lost.
+    incidents: a dictionary per alarm, incident and outage, and a summary at the end.
+
+  Parameters:
+    Model: a safetensors file. Empty uses the built-in model.
+    Learning Time (s): the start of the stream, taken to be free of jamming, from which the baseline is learnt.
+    False Alarms per Day: sets the threshold for opening an incident. Can change live.
+    JSON Lines File: every record is appended here. - is standard output; empty writes nothing.
+
+file_format: 1

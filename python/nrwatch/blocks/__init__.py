@@ -1,0 +1,23 @@
+"""GNU Radio blocks: thin wrappers round the receiver, the simulator and the detector."""
+
+import os
+
+# GNU Radio logs to standard output, where our records go. It reads this when first imported.
+os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
+
+from nrwatch.blocks.detector import CaeDetector
+from nrwatch.blocks.jammer import AwgnJammer
+from nrwatch.blocks.receiver import CfoSearch, SchmidlCoxTiming, SsbExtractor, SsbReceiver
+from nrwatch.blocks.runtime import run
+from nrwatch.blocks.sources import SimulatedCell
+
+__all__ = [
+    "AwgnJammer",
+    "CaeDetector",
+    "CfoSearch",
+    "SchmidlCoxTiming",
+    "SimulatedCell",
+    "SsbExtractor",
+    "SsbReceiver",
+    "run",
+]

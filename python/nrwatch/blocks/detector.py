@@ -1,0 +1,95 @@
+"""The detector as a block."""
+
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any, TextIO
+
+import pmt
+from gnuradio import gr
+
+from nrwatch.blocks import pmts
+from nrwatch.blocks.messages import Publisher, Subscriber
+from nrwatch.blocks.receiver import SSB_PORT
+from nrwatch.blocks.streams import stream_io
+from nrwatch.detection import Detector, DetectorConfig
+from nrwatch.detection.events import Event
+from nrwatch.errors import InputError
+from nrwatch.io.events import Record, summary_record, to_record, write_records
+
+VERDICTS_PORT = "verdicts"
+INCIDENTS_PORT = "incidents"
+
+
+def _open_log(log: str | Path) -> TextIO:
+    try:
+        return sys.stdout if log == "-" else open(log, "a", encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{log}: {error.strerror}") from error
+
+
+class CaeDetector(gr.hier_block2):
+    """Judges SSB PDUs, and sends its records as messages.
+
+    They are also appended to `log` as JSON Lines; "-" is standard output. `settings` holds the
+    further fields of `DetectorConfig`.
+    """
+
+    def __init__(
+        self, log: str | Path | None = None, model: str | Path | None = None, **settings: Any
+    ) -> None:
+        self._detector = Detector(DetectorConfig(Path(model) if model else None, **settings))
+        self._log = _open_log(log) if log else None
+        self._counts: Counter[str] = Counter()
+        self._progress = pmts.Progress(sample_count=0, rate_hz=1.0)
+        self._now_s = 0.0
+
+        name = "CAE Detector"
+        gr.hier_block2.__init__(self, name, stream_io(0), stream_io(0))
+        self._subscriber = Subscriber(name, SSB_PORT, self._handle, self._finish, self._close)
+        self.message_port_register_hier_in(SSB_PORT)
+        self.msg_connect(self, SSB_PORT, self._subscriber, SSB_PORT)
+        self._publisher = Publisher(name, VERDICTS_PORT, INCIDENTS_PORT)
+        for port in (VERDICTS_PORT, INCIDENTS_PORT):
+            self.message_port_register_hier_out(port)
+            self.msg_connect(self._publisher, port, self, port)
+
+    def set_false_alarms_per_day(self, false_alarms_per_day: float) -> None:
+        self._detector.false_alarms_per_day = false_alarms_per_day
+
+    def _handle(self, messages: list[Any]) -> None:
+        observations = []
+        for message in messages:
+            if pmt.is_pdu(message):
+                observations.append(pmts.from_pdu(message))
+                self._now_s = max(self._now_s, observations[-1].time_s)
+            else:
+                self._progress = progress = pmts.decode(pmts.Progress, message)
+                self._now_s = max(self._now_s, progress.sample_count / progress.rate_hz)
+        self._report(self._detector.push(observations, self._now_s))
+
+    def _finish(self) -> None:
+        self._report(self._detector.flush(self._now_s))
+        elapsed_s = time.perf_counter() - self._subscriber.started_at
+        progress = self._progress
+        summary = summary_record(self._counts, progress.sample_count, progress.rate_hz, elapsed_s)
+        self._send([summary])
+
+    def _close(self) -> None:
+        self._publisher.close()
+        if self._log and self._log is not sys.stdout:
+            self._log.close()
+
+    def _report(self, events: list[Event]) -> None:
+        if events:
+            self._send([to_record(event) for event in events])
+
+    def _send(self, records: list[Record]) -> None:
+        if self._log:
+            write_records(self._log, records)
+        for record in records:
+            self._counts[record["type"]] += 1
+            port = VERDICTS_PORT if record["type"] == "ssb" else INCIDENTS_PORT
+            if self._publisher.has_listeners(port):
+                self._publisher.publish(port, pmts.encode(record))

@@ -1,0 +1,129 @@
+"""Sightings, observations and records as PMTs. Keys are the names of the dataclass fields."""
+
+import dataclasses
+import enum
+import functools
+import struct
+import types
+import typing
+from typing import Any, TypeVar
+
+import numpy as np
+import pmt
+
+from nrwatch.blocks.streams import Tag
+from nrwatch.receiver.preamble import Preamble
+from nrwatch.receiver.snippet import FFT_SIZE
+from nrwatch.receiver.types import Observation, Samples, Sighting
+
+T = TypeVar("T")
+
+SSB_TAG = pmt.intern("ssb")
+PREAMBLE_TAG = pmt.intern("preamble")
+JAMMER_TAG = pmt.intern("jammer")
+SSB_POWER_TAG = pmt.intern("ssb_power")
+RATE_TAG = pmt.intern("rx_rate")
+FREQUENCY_TAG = pmt.intern("rx_freq")
+SAMPLE_RATE_KEY = "sample_rate"
+
+# PMT's wire format for a complex vector: two type bytes, the length, and one byte of padding.
+# The bindings convert vectors one Python number at a time; going this way round is ten times
+# quicker.
+_C32_HEADER = struct.Struct(">BBIBx")
+_C32_TYPE = (0x0A, 0x0A)
+
+_symbol = functools.cache(pmt.intern)
+_field_types = functools.cache(typing.get_type_hints)
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Progress:
+    """How far the stream has come, which lets a detector notice that SSBs have stopped."""
+
+    sample_count: int
+    rate_hz: float
+
+
+def encode(value: Any) -> Any:
+    """The PMT for a scalar, array, list, dict or dataclass. A matrix is a tuple of its rows."""
+    if isinstance(value, np.ndarray):
+        if value.ndim > 1:
+            return pmt.make_tuple(*map(encode, value))
+        if value.dtype == np.complex64:
+            header = _C32_HEADER.pack(*_C32_TYPE, len(value), 1)
+            return pmt.deserialize_str(header + value.astype(">c8").tobytes())
+    elif isinstance(value, np.generic):
+        value = value.item()
+    elif isinstance(value, enum.Enum):
+        value = value.value
+    elif dataclasses.is_dataclass(value):
+        return encode(_fields(value))
+    elif isinstance(value, dict):
+        result = pmt.make_dict()
+        for key, item in value.items():
+            result = pmt.dict_add(result, _symbol(key), encode(item))
+        return result
+    return pmt.to_pmt(value)
+
+
+def decode(kind: type[T], message: Any, **given: Any) -> T:
+    """The dataclass `kind`, from the dictionary `message` and the fields `given`."""
+    for name, hint in _field_types(kind).items():
+        if name not in given:
+            if not pmt.dict_has_key(message, _symbol(name)):
+                raise ValueError(f"the message is no {kind.__name__}: it lacks '{name}'")
+            given[name] = _decode_field(hint, pmt.dict_ref(message, _symbol(name), pmt.PMT_NIL))
+    return kind(**given)
+
+
+def to_pdu(observation: Observation) -> Any:
+    metadata = _fields(observation) | {SAMPLE_RATE_KEY: float(FFT_SIZE * observation.scs_hz)}
+    samples = metadata.pop("samples")
+    return pmt.cons(encode(metadata), encode(samples))
+
+
+def from_pdu(pdu: Any) -> Observation:
+    return decode(Observation, pmt.car(pdu), samples=_decode_array(pmt.cdr(pdu)))
+
+
+def make_tag(offset: float, key: Any, value: Any) -> Tag:
+    return Tag(max(round(offset), 0), key, encode(value), _symbol("nrwatch"))
+
+
+def sighting_tags(sightings: list[Sighting]) -> list[Tag]:
+    return [make_tag(sighting.sample, SSB_TAG, sighting) for sighting in sightings]
+
+
+def preamble_tags(preambles: list[Preamble]) -> list[Tag]:
+    return [make_tag(preamble.sample, PREAMBLE_TAG, preamble) for preamble in preambles]
+
+
+def split_sightings(tags: list[Tag]) -> tuple[list[Sighting], list[Tag]]:
+    """The sightings among `tags`, and the other tags."""
+    sightings = [decode(Sighting, tag.value) for tag in tags if pmt.eq(tag.key, SSB_TAG)]
+    return sightings, [tag for tag in tags if not pmt.eq(tag.key, SSB_TAG)]
+
+
+def _fields(instance: Any) -> dict[str, Any]:
+    return {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance)}
+
+
+def _decode_field(hint: Any, value: Any) -> Any:
+    if typing.get_origin(hint) in (types.UnionType, typing.Union):
+        return None if pmt.is_null(value) else _decode_field(typing.get_args(hint)[0], value)
+    if typing.get_origin(hint) is np.ndarray:
+        return _decode_array(value)
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+        return decode(hint, value)
+    if isinstance(hint, enum.EnumMeta):
+        return hint(pmt.to_python(value))
+    return pmt.to_python(value)
+
+
+def _decode_array(value: Any) -> Samples:
+    if pmt.is_c32vector(value):
+        wire = np.frombuffer(pmt.serialize_str(value), ">c8", offset=_C32_HEADER.size)
+        return wire.astype(np.complex64)
+    if pmt.is_tuple(value):
+        return np.stack([_decode_array(pmt.tuple_ref(value, i)) for i in range(pmt.length(value))])
+    return pmt.to_python(value)

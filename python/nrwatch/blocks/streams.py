@@ -1,0 +1,205 @@
+"""The ends of a sample stream, from which the stream blocks are put together.
+
+A block with both an input and an output hears that its input has ended only once it can no
+longer produce. So a stage is an `Inlet`, which is told of the end, feeding an `Outlet`, which
+stays open until it is closed. That lets a stage hold samples back and still pass on the last.
+"""
+
+import heapq
+import itertools
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from gnuradio import gr
+
+from nrwatch.blocks.runtime import WORK_DONE, Supervised
+from nrwatch.errors import InputError
+from nrwatch.receiver.types import Samples
+
+GATHER_S = 0.002
+
+
+class Tag(NamedTuple):
+    """A stream tag, in the order of `add_item_tag`'s arguments. All but the offset are PMTs."""
+
+    offset: int
+    key: Any
+    value: Any
+    source: Any
+
+
+def batch_size(rate_hz: float) -> int:
+    """Samples per call that make Python's overhead negligible: about 10 ms, 2^18 to 2^20."""
+    if not 0 < rate_hz < math.inf:
+        raise InputError(f"the sample rate must be positive, not {rate_hz}")
+    return 1 << min(max(math.ceil(math.log2(rate_hz * 0.01)), 18), 20)
+
+
+def stream_io(ports: int) -> gr.io_signature:
+    return gr.io_signature(ports, ports, gr.sizeof_gr_complex if ports else 0)
+
+
+class Inlet(Supervised):
+    """Hands each chunk and its tags to `push`, then calls `finish` and `close` at the end.
+
+    The chunk is valid only during the call. `close` is called even after a failure.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        rate_hz: float,
+        push: Callable[[Samples, list[Tag]], None],
+        finish: Callable[[], None],
+        close: Callable[[], None] = lambda: None,
+        wanted: Callable[[], bool] = lambda: True,
+    ) -> None:
+        self._batch = batch_size(rate_hz)
+        super().__init__(name, [np.complex64], None)
+        self._push, self._finish, self._close, self._wanted = push, finish, close, wanted
+        # The block upstream, whoever wrote it, is given a buffer of twice this.
+        self.set_output_multiple(self._batch)
+
+    def prepare(self) -> None:
+        # The buffer is allocated by now. Left in place, the multiple would drop the stream's tail.
+        self.set_output_multiple(1)
+
+    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        return [1]
+
+    def general_work(self, inputs: list[Samples], outputs: list[Samples]) -> int:
+        if self.failed or not self._wanted():
+            return WORK_DONE
+        with self.guard():
+            # Half the buffer at most, so that the block upstream fills the other half meanwhile.
+            chunk = inputs[0][: self._batch]
+            tags = self.get_tags_in_window(0, 0, len(chunk))
+            self._push(chunk, [Tag(tag.offset, tag.key, tag.value, tag.srcid) for tag in tags])
+            self.consume_each(len(chunk))
+            if len(chunk) < self._batch // 8:
+                # A radio or a Throttle delivers crumbs, and each call has a fixed cost.
+                time.sleep(GATHER_S)
+        return 0
+
+    def stop(self) -> bool:
+        if not self.failed:
+            with self.guard():
+                self._finish()
+        with self.guard():
+            self._close()
+        return True
+
+
+class Source(Supervised):
+    """Produces what `fill(start, out)` writes. That returns a count, and 0 ends the stream."""
+
+    def __init__(
+        self,
+        name: str,
+        rate_hz: float,
+        fill: Callable[[int, Samples], int],
+        tags: Iterable[Tag] = (),
+    ) -> None:
+        self._batch = batch_size(rate_hz)
+        super().__init__(name, None, [np.complex64])
+        self._fill, self._tags = fill, list(tags)
+        self.set_min_output_buffer(0, 2 * self._batch)
+
+    def general_work(self, inputs: list[Samples], outputs: list[Samples]) -> int:
+        if not self.failed:
+            with self.guard():
+                while self._tags:
+                    self.add_item_tag(0, *self._tags.pop())
+                return self._fill(self.nitems_written(0), outputs[0][: self._batch]) or WORK_DONE
+        return WORK_DONE
+
+
+class Outlet(Supervised):
+    """Produces the samples and tags that another thread writes, as far as it releases them."""
+
+    def __init__(self, name: str, rate_hz: float) -> None:
+        self._batch = batch_size(rate_hz)
+        super().__init__(name, None, [np.complex64])
+        self.set_min_output_buffer(0, 2 * self._batch)
+        self.running = True
+        self._changed = threading.Condition()
+        self._chunks: deque[Samples] = deque()
+        self._tags: list[tuple[int, int, Tag]] = []
+        self._order = itertools.count()
+        self._written = self._released = self._sent = 0
+        self._closed = False
+
+    def write(self, samples: Samples, tags: Iterable[Tag], settled: float = math.inf) -> None:
+        """Take over `samples`. Those from `settled` on are held, as they may yet be tagged.
+
+        Waits while the output is full.
+        """
+        with self._changed:
+            self._chunks.append(samples)
+            self._written += len(samples)
+            self.tag(tags)
+            self._released = int(max(self._released, min(settled, self._written)))
+            self._changed.notify_all()
+            self._changed.wait_for(
+                lambda: self._released - self._sent <= self._batch or not self.running
+            )
+
+    def tag(self, tags: Iterable[Tag]) -> None:
+        """Add `tags`. One that falls outside the samples still held moves to the nearest."""
+        with self._changed:
+            for tag in tags:
+                offset = max(min(tag.offset, self._written - 1), self._released)
+                heapq.heappush(self._tags, (offset, next(self._order), tag))
+
+    def close(self) -> None:
+        """End the stream after the last sample written."""
+        with self._changed:
+            self._released, self._closed = self._written, True
+            self._changed.notify_all()
+
+    def general_work(self, inputs: list[Samples], outputs: list[Samples]) -> int:
+        with self.guard(), self._changed:
+            # The scheduler can stop a block only between calls, hence the timeout.
+            self._changed.wait_for(lambda: self._released > self._sent or self._closed, 0.05)
+            if self._released == self._sent:
+                return WORK_DONE if self._closed else 0
+            chunk = self._chunks.popleft()
+            count = min(len(chunk), len(outputs[0]), self._released - self._sent)
+            outputs[0][:count] = chunk[:count]
+            if count < len(chunk):
+                self._chunks.appendleft(chunk[count:])
+            self._sent += count
+            while self._tags and self._tags[0][0] < self._sent:
+                offset, _, tag = heapq.heappop(self._tags)
+                self.add_item_tag(0, *tag._replace(offset=offset))
+            self._changed.notify_all()
+            return count
+        return WORK_DONE
+
+    def stop(self) -> bool:
+        with self._changed:
+            self.running = False
+            self._changed.notify_all()
+        return True
+
+
+class StreamStage(gr.hier_block2):
+    """A block with one stream in and one out. Subclasses write to `outlet` from `push`."""
+
+    def __init__(self, name: str, rate_hz: float) -> None:
+        gr.hier_block2.__init__(self, name, stream_io(1), stream_io(1))
+        self.outlet = outlet = Outlet(name, rate_hz)
+        inlet = Inlet(name, rate_hz, self.push, self.finish, outlet.close, lambda: outlet.running)
+        self.connect(self, inlet)
+        self.connect(outlet, self)
+
+    def push(self, samples: Samples, tags: list[Tag]) -> None:
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """The input has ended: write whatever is still owed."""

@@ -59,7 +59,7 @@ documentation: |-
   Parameters:
     Model: a safetensors file. Empty uses the built-in model.
     Learning Time (s): the start of the stream, taken to be free of jamming, from which the baseline is learnt.
-    False Alarms per Day: sets the threshold for opening an incident. Can change live.
+    False Alarms per Day: how many clean SSBs of one beam may be called jammed in a day. Can change live.
     JSON Lines File: every record is appended here. - is standard output; empty writes nothing.
 
 file_format: 1

@@ -9,7 +9,7 @@ parameters:
   dtype: real
   default: samp_rate
 - id: frequency
-  label: Centre Frequency (Hz)
+  label: Frequency (Hz)
   dtype: real
   default: '0'
 - id: scs
@@ -72,7 +72,7 @@ documentation: |-
 
   Parameters:
     Sample Rate (Hz): of the input, 3.6e6 or more.
-    Centre Frequency (Hz): gives the synchronization raster. With 0 (unknown), only the centre is searched.
+    Frequency (Hz): the stream's centre, which gives the synchronization raster. With 0 (unknown), only the centre is searched.
     Spacing: of the SSB's subcarriers.
     SSB Offset (Hz): of SSB subcarrier 120 from the centre. None searches every raster point.
     Max CFO (Hz): the largest frequency error searched. None is 20 ppm of the centre frequency.

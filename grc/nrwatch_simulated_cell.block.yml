@@ -9,7 +9,7 @@ parameters:
   dtype: real
   default: samp_rate
 - id: frequency
-  label: Centre Frequency (Hz)
+  label: Frequency (Hz)
   dtype: real
   default: '0'
 - id: duration
@@ -131,7 +131,7 @@ documentation: |-
 
   Parameters:
     Sample Rate (Hz): 3.6e6 or more at 15 kHz, 7.2e6 or more at 30 kHz.
-    Centre Frequency (Hz): of the radio; 0 for none.
+    Frequency (Hz): the stream's centre; 0 for none.
     Duration (s): 0 never ends.
     PCI: 0 to 1007.
     Spacing: of the subcarriers.

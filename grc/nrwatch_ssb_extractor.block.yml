@@ -9,7 +9,7 @@ parameters:
   dtype: real
   default: samp_rate
 - id: frequency
-  label: Centre Frequency (Hz)
+  label: Frequency (Hz)
   dtype: real
   default: '0'
 
@@ -42,6 +42,6 @@ documentation: |-
 
   Parameters:
     Sample Rate (Hz): of the input, 3.6e6 or more.
-    Centre Frequency (Hz): the same as in CFO Search; 0 if unknown.
+    Frequency (Hz): the stream's centre, as in CFO Search; 0 if unknown.
 
 file_format: 1

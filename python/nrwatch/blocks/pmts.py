@@ -6,6 +6,7 @@ import functools
 import struct
 import types
 import typing
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,7 +34,7 @@ _C32_HEADER = struct.Struct(">BBIBx")
 _C32_TYPE = (0x0A, 0x0A)
 
 _symbol = functools.cache(pmt.intern)
-_field_types = functools.cache(typing.get_type_hints)
+_field_types: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)

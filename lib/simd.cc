@@ -7,7 +7,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd.cc"
-#include <hwy/foreach_target.h> // must come before highway.h
+#include <hwy/foreach_target.h>  // must come before highway.h
 
 #include <hwy/highway.h>
 
@@ -19,187 +19,162 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Tag = hn::ScalableTag<float>;
 using Vec = hn::Vec<Tag>;
 
-HWY_INLINE void load(const cf32* from, Vec& re, Vec& im)
-{
-    hn::LoadInterleaved2(Tag(), reinterpret_cast<const float*>(from), re, im);
+HWY_INLINE void load(const cf32* from, Vec& re, Vec& im) {
+  hn::LoadInterleaved2(Tag(), reinterpret_cast<const float*>(from), re, im);
 }
 
-HWY_INLINE void load_product(const cf32* a, const cf32* b, Vec& re, Vec& im)
-{
-    Vec ar, ai, br, bi;
-    load(a, ar, ai);
-    load(b, br, bi);
-    re = hn::NegMulAdd(ai, bi, hn::Mul(ar, br));
-    im = hn::MulAdd(ai, br, hn::Mul(ar, bi));
+HWY_INLINE void load_product(const cf32* a, const cf32* b, Vec& re, Vec& im) {
+  Vec ar, ai, br, bi;
+  load(a, ar, ai);
+  load(b, br, bi);
+  re = hn::NegMulAdd(ai, bi, hn::Mul(ar, br));
+  im = hn::MulAdd(ai, br, hn::Mul(ar, bi));
 }
 
-HWY_INLINE Vec load_power(const cf32* a)
-{
-    Vec re, im;
-    load(a, re, im);
-    return hn::MulAdd(re, re, hn::Mul(im, im));
+HWY_INLINE Vec load_power(const cf32* a) {
+  Vec re, im;
+  load(a, re, im);
+  return hn::MulAdd(re, re, hn::Mul(im, im));
 }
 
 template <class D>
-HWY_INLINE float total(D d, hn::Vec<D> v)
-{
-    return hn::GetLane(hn::SumOfLanes(d, v));
+HWY_INLINE float total(D d, hn::Vec<D> v) {
+  return hn::GetLane(hn::SumOfLanes(d, v));
 }
 
 HWY_INLINE float norm(cf32 z) { return z.real() * z.real() + z.imag() * z.imag(); }
 
-void Multiply(const cf32* a, const cf32* b, cf32* out, std::size_t n)
-{
-    std::size_t i = 0;
+void Multiply(const cf32* a, const cf32* b, cf32* out, std::size_t n) {
+  std::size_t i = 0;
 #if HWY_TARGET != HWY_SCALAR
-    const Tag d;
-    // Kept interleaved: shuffles inside a pair cost less than splitting and merging.
-    const std::size_t pairs = hn::Lanes(d) / 2;
-    const Vec sign = hn::OddEven(hn::Set(d, 1.0f), hn::Set(d, -1.0f));
-    for (; i + pairs <= n; i += pairs) {
-        const Vec x = hn::LoadU(d, reinterpret_cast<const float*>(a + i));
-        const Vec y = hn::LoadU(d, reinterpret_cast<const float*>(b + i));
-        const Vec cross = hn::Mul(hn::Reverse2(d, x), hn::DupOdd(y));
-        hn::StoreU(hn::MulAdd(cross, sign, hn::Mul(x, hn::DupEven(y))),
-                   d,
-                   reinterpret_cast<float*>(out + i));
-    }
+  const Tag d;
+  // Kept interleaved: shuffles inside a pair cost less than splitting and merging.
+  const std::size_t pairs = hn::Lanes(d) / 2;
+  const Vec sign = hn::OddEven(hn::Set(d, 1.0f), hn::Set(d, -1.0f));
+  for (; i + pairs <= n; i += pairs) {
+    const Vec x = hn::LoadU(d, reinterpret_cast<const float*>(a + i));
+    const Vec y = hn::LoadU(d, reinterpret_cast<const float*>(b + i));
+    const Vec cross = hn::Mul(hn::Reverse2(d, x), hn::DupOdd(y));
+    hn::StoreU(hn::MulAdd(cross, sign, hn::Mul(x, hn::DupEven(y))), d,
+               reinterpret_cast<float*>(out + i));
+  }
 #endif
-    for (; i < n; ++i)
-        out[i] = a[i] * b[i];
+  for (; i < n; ++i) out[i] = a[i] * b[i];
 }
 
-void MultiplyPlanar(const cf32* a, const cf32* b, cf32 gain, float* re, float* im, std::size_t n)
-{
-    const Tag d;
-    const Vec gr = hn::Set(d, gain.real()), gi = hn::Set(d, gain.imag());
-    std::size_t i = 0;
-    for (; i + hn::Lanes(d) <= n; i += hn::Lanes(d)) {
-        Vec pr, pi;
-        load_product(a + i, b + i, pr, pi);
-        hn::StoreU(hn::NegMulAdd(pi, gi, hn::Mul(pr, gr)), d, re + i);
-        hn::StoreU(hn::MulAdd(pi, gr, hn::Mul(pr, gi)), d, im + i);
+void MultiplyPlanar(const cf32* a, const cf32* b, cf32 gain, float* re, float* im, std::size_t n) {
+  const Tag d;
+  const Vec gr = hn::Set(d, gain.real()), gi = hn::Set(d, gain.imag());
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= n; i += hn::Lanes(d)) {
+    Vec pr, pi;
+    load_product(a + i, b + i, pr, pi);
+    hn::StoreU(hn::NegMulAdd(pi, gi, hn::Mul(pr, gr)), d, re + i);
+    hn::StoreU(hn::MulAdd(pi, gr, hn::Mul(pr, gi)), d, im + i);
+  }
+  for (; i < n; ++i) {
+    const cf32 product = a[i] * b[i] * gain;
+    re[i] = product.real();
+    im[i] = product.imag();
+  }
+}
+
+cf32 Dot(const cf32* a, const cf32* b, std::size_t n) {
+  const Tag d;
+  Vec sr = hn::Zero(d), si = hn::Zero(d);
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= n; i += hn::Lanes(d)) {
+    Vec pr, pi;
+    load_product(a + i, b + i, pr, pi);
+    sr = hn::Add(sr, pr);
+    si = hn::Add(si, pi);
+  }
+  cf32 sum(total(d, sr), total(d, si));
+  for (; i < n; ++i) sum += a[i] * b[i];
+  return sum;
+}
+
+float Power(const cf32* a, float* out, std::size_t n) {
+  const Tag d;
+  Vec sums = hn::Zero(d);
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= n; i += hn::Lanes(d)) {
+    const Vec p = load_power(a + i);
+    hn::StoreU(p, d, out + i);
+    sums = hn::Add(sums, p);
+  }
+  float sum = total(d, sums);
+  for (; i < n; ++i) sum += out[i] = norm(a[i]);
+  return sum;
+}
+
+float Peak(const cf32* a, std::size_t n) {
+  // As integers, magnitudes keep their order and NaN sorts above infinity.
+  const hn::RebindToSigned<Tag> d;
+  const float* x = reinterpret_cast<const float*>(a);
+  auto largest = hn::Zero(d);
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= 2 * n; i += hn::Lanes(d))
+    largest = hn::Max(largest, hn::BitCast(d, hn::Abs(hn::LoadU(Tag(), x + i))));
+  float peak = hn::GetLane(hn::BitCast(Tag(), hn::MaxOfLanes(d, largest)));
+  for (; i < 2 * n && !std::isnan(peak); ++i) peak = std::max(std::abs(x[i]), peak);
+  return std::isnan(peak) ? std::numeric_limits<float>::infinity() : peak;
+}
+
+std::size_t Above(const cf32* a, const float* limit, std::uint32_t* indices, std::size_t n) {
+  const Tag d;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < n; i += hn::Lanes(d)) {
+    const std::size_t end = std::min(i + hn::Lanes(d), n);
+    if (end - i == hn::Lanes(d) &&
+        HWY_LIKELY(hn::AllFalse(d, hn::Gt(load_power(a + i), hn::LoadU(d, limit + i)))))
+      continue;
+    for (std::size_t j = i; j < end; ++j)
+      if (norm(a[j]) > limit[j]) indices[count++] = static_cast<std::uint32_t>(j);
+  }
+  return count;
+}
+
+void Polyphase(const float* re, const float* im, const float* taps, std::size_t phases,
+               std::size_t width, double first, double step, cf32* out, std::size_t n) {
+  const hn::CappedTag<float, 8> d;
+  // 32.32 fixed point: exact to a millionth of a sample over a few thousand outputs.
+  const auto stride = static_cast<std::uint64_t>(std::llround(std::ldexp(step, 32)));
+  auto t = static_cast<std::uint64_t>(std::llround(std::ldexp(first, 32)));
+  for (std::size_t i = 0; i < n; ++i, t += stride) {
+    const std::size_t at = t >> 32;
+    const float* row = taps + (((t & 0xffffffff) * phases + 0x80000000) >> 32) * width;
+    auto sr = hn::Zero(d), si = hn::Zero(d);
+    for (std::size_t j = 0; j < width; j += hn::Lanes(d)) {
+      const auto tap = hn::LoadU(d, row + j);
+      sr = hn::MulAdd(tap, hn::LoadU(d, re + at + j), sr);
+      si = hn::MulAdd(tap, hn::LoadU(d, im + at + j), si);
     }
-    for (; i < n; ++i) {
-        const cf32 product = a[i] * b[i] * gain;
-        re[i] = product.real();
-        im[i] = product.imag();
+    out[i] = {total(d, sr), total(d, si)};
+  }
+}
+
+void CorrelateShifts(const cf32* rows, const float* code, float* out) {
+  const hn::CappedTag<float, 16> d;
+  for (std::size_t m = 0; m < 112; m += hn::Lanes(d)) {
+    auto r0 = hn::Zero(d), i0 = r0, r1 = r0, i1 = r0, r2 = r0, i2 = r0;
+    for (std::size_t i = 0; i < 127; ++i) {
+      const auto chips = hn::LoadU(d, code + i + m);
+      r0 = hn::MulAdd(hn::Set(d, rows[i].real()), chips, r0);
+      i0 = hn::MulAdd(hn::Set(d, rows[i].imag()), chips, i0);
+      r1 = hn::MulAdd(hn::Set(d, rows[127 + i].real()), chips, r1);
+      i1 = hn::MulAdd(hn::Set(d, rows[127 + i].imag()), chips, i1);
+      r2 = hn::MulAdd(hn::Set(d, rows[254 + i].real()), chips, r2);
+      i2 = hn::MulAdd(hn::Set(d, rows[254 + i].imag()), chips, i2);
     }
+    hn::StoreU(hn::MulAdd(r0, r0, hn::Mul(i0, i0)), d, out + m);
+    hn::StoreU(hn::MulAdd(r1, r1, hn::Mul(i1, i1)), d, out + 112 + m);
+    hn::StoreU(hn::MulAdd(r2, r2, hn::Mul(i2, i2)), d, out + 224 + m);
+  }
 }
 
-cf32 Dot(const cf32* a, const cf32* b, std::size_t n)
-{
-    const Tag d;
-    Vec sr = hn::Zero(d), si = hn::Zero(d);
-    std::size_t i = 0;
-    for (; i + hn::Lanes(d) <= n; i += hn::Lanes(d)) {
-        Vec pr, pi;
-        load_product(a + i, b + i, pr, pi);
-        sr = hn::Add(sr, pr);
-        si = hn::Add(si, pi);
-    }
-    cf32 sum(total(d, sr), total(d, si));
-    for (; i < n; ++i)
-        sum += a[i] * b[i];
-    return sum;
-}
-
-float Power(const cf32* a, float* out, std::size_t n)
-{
-    const Tag d;
-    Vec sums = hn::Zero(d);
-    std::size_t i = 0;
-    for (; i + hn::Lanes(d) <= n; i += hn::Lanes(d)) {
-        const Vec p = load_power(a + i);
-        hn::StoreU(p, d, out + i);
-        sums = hn::Add(sums, p);
-    }
-    float sum = total(d, sums);
-    for (; i < n; ++i)
-        sum += out[i] = norm(a[i]);
-    return sum;
-}
-
-float Peak(const cf32* a, std::size_t n)
-{
-    // As integers, magnitudes keep their order and NaN sorts above infinity.
-    const hn::RebindToSigned<Tag> d;
-    const float* x = reinterpret_cast<const float*>(a);
-    auto largest = hn::Zero(d);
-    std::size_t i = 0;
-    for (; i + hn::Lanes(d) <= 2 * n; i += hn::Lanes(d))
-        largest = hn::Max(largest, hn::BitCast(d, hn::Abs(hn::LoadU(Tag(), x + i))));
-    float peak = hn::GetLane(hn::BitCast(Tag(), hn::MaxOfLanes(d, largest)));
-    for (; i < 2 * n && !std::isnan(peak); ++i)
-        peak = std::max(std::abs(x[i]), peak);
-    return std::isnan(peak) ? std::numeric_limits<float>::infinity() : peak;
-}
-
-std::size_t Above(const cf32* a, const float* limit, std::uint32_t* indices, std::size_t n)
-{
-    const Tag d;
-    std::size_t count = 0;
-    for (std::size_t i = 0; i < n; i += hn::Lanes(d)) {
-        const std::size_t end = std::min(i + hn::Lanes(d), n);
-        if (end - i == hn::Lanes(d) &&
-            HWY_LIKELY(hn::AllFalse(d, hn::Gt(load_power(a + i), hn::LoadU(d, limit + i)))))
-            continue;
-        for (std::size_t j = i; j < end; ++j)
-            if (norm(a[j]) > limit[j])
-                indices[count++] = static_cast<std::uint32_t>(j);
-    }
-    return count;
-}
-
-void Polyphase(const float* re,
-               const float* im,
-               const float* taps,
-               std::size_t phases,
-               std::size_t width,
-               double first,
-               double step,
-               cf32* out,
-               std::size_t n)
-{
-    const hn::CappedTag<float, 8> d;
-    // 32.32 fixed point: exact to a millionth of a sample over a few thousand outputs.
-    const auto stride = static_cast<std::uint64_t>(std::llround(std::ldexp(step, 32)));
-    auto t = static_cast<std::uint64_t>(std::llround(std::ldexp(first, 32)));
-    for (std::size_t i = 0; i < n; ++i, t += stride) {
-        const std::size_t at = t >> 32;
-        const float* row = taps + (((t & 0xffffffff) * phases + 0x80000000) >> 32) * width;
-        auto sr = hn::Zero(d), si = hn::Zero(d);
-        for (std::size_t j = 0; j < width; j += hn::Lanes(d)) {
-            const auto tap = hn::LoadU(d, row + j);
-            sr = hn::MulAdd(tap, hn::LoadU(d, re + at + j), sr);
-            si = hn::MulAdd(tap, hn::LoadU(d, im + at + j), si);
-        }
-        out[i] = { total(d, sr), total(d, si) };
-    }
-}
-
-void CorrelateShifts(const cf32* rows, const float* code, float* out)
-{
-    const hn::CappedTag<float, 16> d;
-    for (std::size_t m = 0; m < 112; m += hn::Lanes(d)) {
-        auto r0 = hn::Zero(d), i0 = r0, r1 = r0, i1 = r0, r2 = r0, i2 = r0;
-        for (std::size_t i = 0; i < 127; ++i) {
-            const auto chips = hn::LoadU(d, code + i + m);
-            r0 = hn::MulAdd(hn::Set(d, rows[i].real()), chips, r0);
-            i0 = hn::MulAdd(hn::Set(d, rows[i].imag()), chips, i0);
-            r1 = hn::MulAdd(hn::Set(d, rows[127 + i].real()), chips, r1);
-            i1 = hn::MulAdd(hn::Set(d, rows[127 + i].imag()), chips, i1);
-            r2 = hn::MulAdd(hn::Set(d, rows[254 + i].real()), chips, r2);
-            i2 = hn::MulAdd(hn::Set(d, rows[254 + i].imag()), chips, i2);
-        }
-        hn::StoreU(hn::MulAdd(r0, r0, hn::Mul(i0, i0)), d, out + m);
-        hn::StoreU(hn::MulAdd(r1, r1, hn::Mul(i1, i1)), d, out + 112 + m);
-        hn::StoreU(hn::MulAdd(r2, r2, hn::Mul(i2, i2)), d, out + 224 + m);
-    }
-}
-
-} // namespace HWY_NAMESPACE
-} // namespace nrwatch::simd
+}  // namespace HWY_NAMESPACE
+}  // namespace nrwatch::simd
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
@@ -214,71 +189,54 @@ HWY_EXPORT(Above);
 HWY_EXPORT(Polyphase);
 HWY_EXPORT(CorrelateShifts);
 
-void multiply(const cf32* a, const cf32* b, cf32* out, std::size_t n)
-{
-    HWY_DYNAMIC_DISPATCH(Multiply)(a, b, out, n);
+void multiply(const cf32* a, const cf32* b, cf32* out, std::size_t n) {
+  HWY_DYNAMIC_DISPATCH(Multiply)(a, b, out, n);
 }
 
-void multiply_planar(const cf32* a, const cf32* b, cf32 gain, float* re, float* im, std::size_t n)
-{
-    HWY_DYNAMIC_DISPATCH(MultiplyPlanar)(a, b, gain, re, im, n);
+void multiply_planar(const cf32* a, const cf32* b, cf32 gain, float* re, float* im, std::size_t n) {
+  HWY_DYNAMIC_DISPATCH(MultiplyPlanar)(a, b, gain, re, im, n);
 }
 
 cf32 dot(const cf32* a, const cf32* b, std::size_t n) { return HWY_DYNAMIC_DISPATCH(Dot)(a, b, n); }
 
-float power(const cf32* a, float* out, std::size_t n)
-{
-    return HWY_DYNAMIC_DISPATCH(Power)(a, out, n);
+float power(const cf32* a, float* out, std::size_t n) {
+  return HWY_DYNAMIC_DISPATCH(Power)(a, out, n);
 }
 
 float peak(const cf32* a, std::size_t n) { return HWY_DYNAMIC_DISPATCH(Peak)(a, n); }
 
-std::size_t above(const cf32* a, const float* limit, std::uint32_t* indices, std::size_t n)
-{
-    return HWY_DYNAMIC_DISPATCH(Above)(a, limit, indices, n);
+std::size_t above(const cf32* a, const float* limit, std::uint32_t* indices, std::size_t n) {
+  return HWY_DYNAMIC_DISPATCH(Above)(a, limit, indices, n);
 }
 
-void polyphase(const float* re,
-               const float* im,
-               const float* taps,
-               std::size_t phases,
-               std::size_t width,
-               double first,
-               double step,
-               cf32* out,
-               std::size_t n)
-{
-    HWY_DYNAMIC_DISPATCH(Polyphase)(re, im, taps, phases, width, first, step, out, n);
+void polyphase(const float* re, const float* im, const float* taps, std::size_t phases,
+               std::size_t width, double first, double step, cf32* out, std::size_t n) {
+  HWY_DYNAMIC_DISPATCH(Polyphase)(re, im, taps, phases, width, first, step, out, n);
 }
 
-void correlate_shifts(const cf32* rows, const float* code, float* out)
-{
-    HWY_DYNAMIC_DISPATCH(CorrelateShifts)(rows, code, out);
+void correlate_shifts(const cf32* rows, const float* code, float* out) {
+  HWY_DYNAMIC_DISPATCH(CorrelateShifts)(rows, code, out);
 }
 
 namespace {
-const std::vector<std::int64_t>& targets()
-{
-    static const auto all = hwy::SupportedAndGeneratedTargets();
-    return all;
+const std::vector<std::int64_t>& targets() {
+  static const auto all = hwy::SupportedAndGeneratedTargets();
+  return all;
 }
-} // namespace
+}  // namespace
 
-std::vector<std::string> instruction_sets()
-{
-    std::vector<std::string> names;
-    for (const auto target : targets())
-        names.emplace_back(hwy::TargetName(target));
-    return names;
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names;
+  for (const auto target : targets()) names.emplace_back(hwy::TargetName(target));
+  return names;
 }
 
-void use_instruction_set(const std::string& name)
-{
-    for (const auto target : targets())
-        if (name.empty() || name == hwy::TargetName(target))
-            return hwy::SetSupportedTargetsForTest(target);
-    throw std::invalid_argument("this machine cannot run " + name);
+void use_instruction_set(const std::string& name) {
+  for (const auto target : targets())
+    if (name.empty() || name == hwy::TargetName(target))
+      return hwy::SetSupportedTargetsForTest(target);
+  throw std::invalid_argument("this machine cannot run " + name);
 }
 
-} // namespace nrwatch::simd
+}  // namespace nrwatch::simd
 #endif

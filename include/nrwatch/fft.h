@@ -10,24 +10,23 @@ namespace nrwatch {
 
 using cf32 = std::complex<float>;
 
-class Fft
-{
-public:
-    enum Direction { forward = -1, backward = +1 };
+class Fft {
+ public:
+  enum Direction { forward = -1, backward = +1 };
 
-    Fft(std::size_t size, Direction direction);
-    ~Fft();
-    Fft(const Fft&) = delete;
-    Fft& operator=(const Fft&) = delete;
+  Fft(std::size_t size, Direction direction);
+  ~Fft();
+  Fft(const Fft&) = delete;
+  Fft& operator=(const Fft&) = delete;
 
-    cf32* in() { return in_; }
-    // Unnormalized. Leaves in() as it was. The result lasts until the next call.
-    const cf32* run();
+  cf32* in() { return in_; }
+  // Unnormalized. Leaves in() as it was. The result lasts until the next call.
+  const cf32* run();
 
-private:
-    cf32* in_;
-    cf32* out_;
-    fftwf_plan_s* plan_;
+ private:
+  cf32* in_;
+  cf32* out_;
+  fftwf_plan_s* plan_;
 };
 
-} // namespace nrwatch
+}  // namespace nrwatch

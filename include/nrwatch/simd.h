@@ -14,8 +14,7 @@ namespace nrwatch::simd {
 void multiply(const cf32* a, const cf32* b, cf32* out, std::size_t n);
 
 // out = gain * a * b, as separate real and imaginary parts.
-void multiply_planar(
-    const cf32* a, const cf32* b, cf32 gain, float* re, float* im, std::size_t n);
+void multiply_planar(const cf32* a, const cf32* b, cf32 gain, float* re, float* im, std::size_t n);
 
 // The sum of a * b.
 cf32 dot(const cf32* a, const cf32* b, std::size_t n);
@@ -31,15 +30,8 @@ std::size_t above(const cf32* a, const float* limit, std::uint32_t* indices, std
 
 // out[i] = the sum over j < width of x[floor(t) + j] * taps[row(t)][j], where t = first + i * step
 // and row(t) = round(frac(t) * phases). `width` is a multiple of 8; `taps` has phases + 1 rows.
-void polyphase(const float* re,
-               const float* im,
-               const float* taps,
-               std::size_t phases,
-               std::size_t width,
-               double first,
-               double step,
-               cf32* out,
-               std::size_t n);
+void polyphase(const float* re, const float* im, const float* taps, std::size_t phases,
+               std::size_t width, double first, double step, cf32* out, std::size_t n);
 
 // out[r][m] = |the sum over i < 127 of rows[r][i] * code[i + m]|^2, for r < 3 and m < 112:
 // the 336 secondary synchronization signals that go with one primary.
@@ -51,4 +43,4 @@ std::vector<std::string> instruction_sets();
 // Uses only the named one from now on, or the best for an empty name.
 void use_instruction_set(const std::string& name);
 
-} // namespace nrwatch::simd
+}  // namespace nrwatch::simd

@@ -74,7 +74,7 @@ def from_pilots(grid: Samples, pci: int, dmrs_index: int) -> Samples:
 
 
 def fit_pilots(grid: Samples, channel: Samples, pci: int, dmrs_index: int) -> Fit:
-    """For an SSB that did not decode. Its PBCH stays in the residual, under far more of the rest."""
+    """For an SSB that did not decode. Its PBCH stays in the residual, far below the rest."""
     channel = channel * OCCUPIED
     residual = grid - channel * pilot_grid(pci, dmrs_index)
     total = _energy(residual) / residual.size

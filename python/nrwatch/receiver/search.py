@@ -47,6 +47,8 @@ class Searcher:
         waves = np.exp(2j * np.pi * np.outer(np.arange(-64, 63), np.arange(128)) / chips)
         templates = sequences @ waves / math.sqrt(127)
         matched = np.fft.fftshift(np.fft.fft(templates, block), axes=1).conj()
+        # From the start of the prefix to that of the kernel's 128 chips, centred on the symbol.
+        self._prefix = (CP_FRACTION * chips + (chips - 128) / 2) * fft_size / block
         self._kernel = _kernels.Search(
             fft_size,
             matched.astype(np.complex64),
@@ -76,7 +78,7 @@ class Searcher:
 
     def search(self, window: Readable, start: int, stop: int, bands: list[Band]) -> list[Candidate]:
         """Candidates for SSBs that begin from `start` up to `stop`. Reads 0.8 ms past `stop`."""
-        prefix = CP_FRACTION * self._rate_hz / self._scs_hz
+        prefix = self._prefix
         origin = start + round(prefix) - self._kernel.lead
         samples = window.take(origin, self._kernel.lead + stop - start + self._kernel.trail)
         return [

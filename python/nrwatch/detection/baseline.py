@@ -1,0 +1,204 @@
+"""What clean air looks like on one beam, and how each new SSB compares with it."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nrwatch.detection.level import Fading, Level
+from nrwatch.detection.residual import (
+    LEVEL_STD,
+    SHAPE_STD,
+    SHAPES,
+    WEIGHTS,
+    Floats,
+    Residual,
+    expected_pss,
+    measure,
+    power,
+    signal_power,
+)
+from nrwatch.nr.grid import SYNC
+from nrwatch.receiver.channel import NOISE_SHARE, OCCUPIED
+from nrwatch.receiver.types import Observation, Samples
+
+MIN_SSBS = 5
+_MEMORY = 200  # SSBs
+_BEST_SNR = 1e5  # what lies further below the cell than this is the receiver's own rounding
+_TWO_SIDED = np.array([name == "occupied" for name in SHAPES])
+_NEAR = (np.abs(np.subtract.outer(np.arange(240), np.arange(240))) <= 4) & (
+    OCCUPIED[:, :, None] == OCCUPIED[:, None, :]
+)
+_SMOOTHING = (_NEAR / (_NEAR @ NOISE_SHARE[:, :, None])).astype(np.float32)
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """One SSB against the baseline. A z is in standard deviations of what the site usually does."""
+
+    residual: Residual
+    raw: Floats  # (4, 240) the residual's power, in the baseline's unit
+    signal: float  # the cell's power over its usual power
+    ratio: float  # the residual's level over the expected
+    level_z: float
+    level_std: float
+    shape_z: NDArray[np.float64]
+    shape_std: NDArray[np.float64]
+
+    @property
+    def unevenness(self) -> float:
+        """How sure it is that the residual has a shape which the site's noise does not."""
+        return float(np.where(_TWO_SIDED, np.abs(self.shape_z), self.shape_z).max())
+
+
+@dataclass(slots=True)
+class Baseline:
+    """`unit` is a power in the input's units. Every other power is a multiple of it."""
+
+    unit: float
+    snr: float  # the cell's power when the baseline was learnt
+    mean_signal: float  # its running mean, over that
+    colour: Floats  # (4, 240) the residual's mean power, element by element
+    pss_gain: complex
+    level: Level
+    fading: Fading
+    shape_mean: NDArray[np.float64]
+    shape_var: NDArray[np.float64]
+    count: int
+    _whitening: Floats | None = None
+
+    @property
+    def signal_power(self) -> float:
+        """The cell's mean power per element, in the input's units."""
+        return self.unit * self.snr * self.mean_signal
+
+    @property
+    def whitening(self) -> Floats:
+        """1 over the usual amplitude: smoothed across subcarriers, but for spurs."""
+        if self._whitening is None:
+            smooth = (_SMOOTHING @ self.colour[:, :, None])[:, :, 0] * NOISE_SHARE
+            spurs = self.colour > smooth * (1 + 3 / math.sqrt(self.count))
+            usual = np.maximum(np.where(spurs, self.colour, smooth), 1e-3 * NOISE_SHARE)
+            self._whitening = (1 / np.sqrt(usual)).astype(np.float32)
+        return self._whitening
+
+    def _scaled(self, values: Samples) -> Samples:
+        return values * np.float32(1 / math.sqrt(self.unit))
+
+    def compare(self, observation: Observation) -> Comparison:
+        left = self._scaled(observation.residual)
+        channel = self._scaled(observation.channel)
+        residual = measure(left, channel, observation.pci % 3, self.whitening, self.pss_gain)
+        signal = signal_power(observation) / (self.unit * self.snr)
+        # Where nothing decoded, the "signal" may be the jammer, and must not excuse it.
+        expected, level_std = self.level.expect(signal if observation.mib else min(signal, 1.0))
+        ratio = residual.level / expected
+        shape_std = np.maximum(np.sqrt(self.shape_var), SHAPE_STD)
+        return Comparison(
+            residual=residual,
+            raw=power(left),
+            signal=signal,
+            ratio=ratio,
+            level_z=math.log(ratio) / level_std,
+            level_std=level_std,
+            shape_z=(residual.shape - self.shape_mean) / shape_std,
+            shape_std=shape_std,
+        )
+
+    def follow(self, clean: Comparison, elapsed_s: float) -> None:
+        """Take in an SSB that was judged clean."""
+        self.count += 1
+        weight = 1 / min(self.count, _MEMORY)
+        self.level.update(clean.signal, clean.residual.level, elapsed_s)
+        error = clean.residual.shape - self.shape_mean
+        self.shape_mean += weight * error
+        self.shape_var += weight * (error**2 - self.shape_var)
+        self.colour += weight * (clean.raw / clean.residual.level - self.colour)
+        if self.count % 16 == 0:
+            self._whitening = None
+
+    def follow_signal(self, signal: float) -> None:
+        """Take in the cell's power, which can be measured under a jammer too."""
+        self.fading.update(decibels(signal))
+        self.mean_signal += (signal - self.mean_signal) / self.fading.count
+
+    def rescale(self, noise_gain: float, signal_gain: float) -> None:
+        """Follow a step in the receiver's gain, or a fall in the noise."""
+        self.unit *= noise_gain
+        self.snr *= signal_gain / noise_gain
+
+
+def decibels(ratio: float) -> float:
+    return 10 * math.log10(max(ratio, 1e-6))
+
+
+def _quiet_part(observations: list[Observation]) -> list[Observation]:
+    """Leaves out a stretch that stands well above the rest: a jammer, or another gain."""
+    levels = np.array([o.noise_power for o in observations])
+    ordered = np.sort(levels)[MIN_SSBS - 1 :]
+    for below, above in pairwise(ordered):
+        loud = levels > below
+        stretches = int(loud[0]) + int((loud[1:] & ~loud[:-1]).sum())
+        if above > 1.4 * below and stretches <= 2:
+            return [o for o, drop in zip(observations, loud, strict=True) if not drop]
+    return observations
+
+
+def learn(observations: list[Observation]) -> Baseline:
+    """A baseline from `MIN_SSBS` or more SSBs of one beam, in order of time."""
+    observations = _quiet_part(observations)
+    count = len(observations)
+    signals = np.array([signal_power(o) for o in observations])
+    usual_signal = float(signals.mean()) or observations[0].noise_power
+    unit = max(float(np.median([o.noise_power for o in observations])), usual_signal / _BEST_SNR)
+    snr = usual_signal / unit
+    gain = np.float32(1 / math.sqrt(unit))
+    powers = np.stack([power(o.residual * gain) for o in observations])
+    levels = np.maximum(np.tensordot(powers, WEIGHTS / NOISE_SHARE), 1e-6)
+    colour = (powers / levels[:, None, None]).mean(axis=0)
+
+    channels = [o.channel * gain for o in observations]
+    pairs = [(expected_pss(channel), channel[0, SYNC]) for channel in channels]
+    pss_gain = sum(np.vdot(a, b) for a, b in pairs) or 1.0
+    # Noise shrinks a fitted gain, so take the nearer of the two in TS 38.213, 4.1: 0 and 3 dB.
+    boost = sum(power(c[0, SYNC]).sum() for c in channels) / sum(
+        power(c[1:, SYNC]).sum() / 3 + 1e-30 for c in channels
+    )
+    pss_gain *= (math.sqrt(2) if boost > 1.4 else 1.0) / abs(pss_gain)
+
+    powers_db = np.array([decibels(s / usual_signal) for s in signals])
+    own_share = min(snr * 1e-3, 1.0)  # a prior: a good radio's own distortion is 30 dB down
+    baseline = Baseline(
+        unit=unit,
+        snr=snr,
+        mean_signal=1.0,
+        colour=colour.astype(np.float32),
+        pss_gain=complex(pss_gain),
+        level=Level(1 - own_share / 2, own_share / 2, 1.0, own_share**2),
+        fading=Fading(
+            mean_db=float(powers_db.mean()),
+            var=float(powers_db.var()),
+            step_var=float(np.square(np.diff(powers_db)).mean()),
+            last_db=float(powers_db[-1]),
+            count=count,
+        ),
+        shape_mean=np.zeros(len(SHAPES)),
+        shape_var=np.zeros(len(SHAPES)),
+        count=count,
+    )
+    seen = [baseline.compare(o) for o in observations]
+    shapes = np.array([c.residual.shape for c in seen])
+    baseline.shape_mean, baseline.shape_var = shapes.mean(axis=0), shapes.var(axis=0, ddof=1)
+
+    level = baseline.level
+    level.spread = max(float(np.log(levels).var(ddof=1)), LEVEL_STD**2)
+    level.count = MIN_SSBS
+    for comparison, observation in zip(seen, observations, strict=True):
+        level.update(comparison.signal, max(comparison.residual.level, 1e-3), observation.period_s)
+    # These SSBs were whitened by their own mean, which flatters them. New ones will not be.
+    level.floor *= 1 + 1 / (4 * count)
+    level.floor_var += (1 / (4 * count)) ** 2
+    level.anchor = level.floor + level.slope
+    return baseline

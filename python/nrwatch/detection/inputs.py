@@ -1,0 +1,63 @@
+"""The rows that networks are given. Datasets and the live detector both make them here."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from nrwatch.detection.beam import Reading
+from nrwatch.detection.residual import LEVEL_STD, SHAPE_STD, Floats
+
+_STATISTICS = 12
+_MAGNITUDES = 1096  # four symbols with their prefixes, at 256 samples to a symbol
+
+
+@dataclass(frozen=True)
+class Input:
+    """`row` returns (planes, length), or None where it needs a baseline and there is none yet."""
+
+    planes: int
+    length: int
+    statistics: int
+    row: Callable[[Reading], Floats | None]
+
+
+def _residual_row(reading: Reading) -> Floats | None:
+    """Planes 0 to 3: the residual grid. 4: its envelope. 5: its PSS correlation. 6: statistics."""
+    if (comparison := reading.comparison) is None:
+        return None
+    residual = comparison.residual
+    # The rise that would be as surprising at a steady site, so that all sites look alike.
+    rise = math.exp(min(comparison.level_z * LEVEL_STD, 12.0))
+    row = np.empty((7, 240), np.float32)
+    row[:4], row[4], row[5] = residual.grid, residual.envelope, residual.pss_delays
+    np.log1p(row[:6] * rise, out=row[:6])
+    unsteadiness = np.log(comparison.shape_std / SHAPE_STD)
+    statistics = np.empty(_STATISTICS)
+    statistics[:7] = comparison.shape_z
+    statistics[7] = comparison.level_z
+    statistics[:8] = np.arcsinh(statistics[:8] / 4)
+    statistics[8:] = (
+        math.log(comparison.level_std / LEVEL_STD),
+        unsteadiness[:5].max(),
+        unsteadiness[5:].max(),
+        max(statistics[7], math.asinh(comparison.unevenness / 4)),
+    )
+    row[6].reshape(_STATISTICS, -1)[:] = statistics[:, None]
+    return row
+
+
+def _magnitude_row(reading: Reading) -> Floats:
+    """The paper's input (section II-B): |I/Q| of the four symbols, at the SSB's own bandwidth."""
+    spectrum = np.fft.fft(reading.observation.samples, norm="forward")
+    half = _MAGNITUDES // 2
+    narrow = np.fft.ifft(np.concatenate([spectrum[:half], spectrum[-half:]]), norm="forward")
+    row: Floats = np.abs(narrow).astype(np.float32)[None]
+    return row
+
+
+INPUTS = {
+    "residual": Input(7, 240, _STATISTICS, _residual_row),
+    "magnitude": Input(1, _MAGNITUDES, 0, _magnitude_row),
+}

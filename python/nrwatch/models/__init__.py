@@ -1,0 +1,1 @@
+"""The networks and their files. Every module here but `tail` loads torch."""

@@ -1,0 +1,82 @@
+"""Model files: safetensors, with a JSON description in the header. Nothing is ever unpickled."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import safetensors
+import safetensors.torch
+import torch
+from numpy.typing import NDArray
+
+from nrwatch.errors import InputError
+from nrwatch.models.autoencoder import Architecture, Classifier
+from nrwatch.models.tail import Tail
+
+VERSION = 1
+MAX_BYTES = 256 << 20
+DEFAULT_MODEL = Path(__file__).with_name("default.safetensors")
+_BATCH = 512
+
+
+@dataclass(frozen=True)
+class Model:
+    """A trained classifier, and how its scores fall on clean SSBs."""
+
+    network: Classifier
+    tail: Tail
+
+    @property
+    def input(self) -> str:
+        return self.network.architecture.input
+
+    def score(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
+        """(n, planes, length) rows to n logits."""
+        device = self.network.offset.device
+        with torch.inference_mode():
+            batches = torch.from_numpy(rows).split(_BATCH)
+            return torch.cat([self.network(batch.to(device)) for batch in batches]).cpu().numpy()
+
+    def to_bytes(self) -> bytes:
+        description = {
+            "version": VERSION,
+            "architecture": asdict(self.network.architecture),
+            "tail": asdict(self.tail),
+        }
+        tensors = {name: t.cpu().contiguous() for name, t in self.network.state_dict().items()}
+        return safetensors.torch.save(tensors, {"nrwatch.model": json.dumps(description)})
+
+
+def load_model(path: Path | str = DEFAULT_MODEL) -> Model:
+    """Read a model, ready to score on the CPU."""
+    path = Path(path)
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is over the {MAX_BYTES >> 20} MB limit for a model")
+        with safetensors.safe_open(path, "pt") as file:
+            text = (file.metadata() or {}).get("nrwatch.model")
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except OSError as error:
+        raise InputError(f"cannot read the model {path}: {error.strerror or error}") from error
+    except safetensors.SafetensorError as error:
+        raise InputError(f"{path} is damaged, or is not a safetensors file: {error}") from error
+    if text is None:
+        raise InputError(f"{path} is not an nrwatch detector model")
+    try:
+        description = json.loads(text)
+        if description["version"] > VERSION:
+            raise InputError(f"{path} was written by a newer nrwatch; upgrade to read it")
+        fields = description["architecture"]
+        # On the meta device, a description that asks for a huge network allocates nothing.
+        with torch.device("meta"):
+            network = Classifier(Architecture(**{**fields, "widths": tuple(fields["widths"])}))
+        network.load_state_dict({name: t.float() for name, t in tensors.items()}, assign=True)
+        tail = Tail(**description["tail"])
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{path} is damaged: its weights and description disagree") from error
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise InputError(f"{path} is damaged: some of its weights are not finite")
+    return Model(network.eval(), tail)

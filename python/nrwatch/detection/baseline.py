@@ -40,7 +40,10 @@ class Comparison:
 
     residual: Residual
     raw: Floats  # (4, 240) the residual's power, in the baseline's unit
-    signal: float  # the cell's power over its usual power
+    colour: Floats  # the baseline's, as it then was
+    unit: float
+    signal_power: float  # the cell's mean so far, in the input's units
+    signal: float  # the cell's power in this SSB, over what it was when the baseline was learnt
     ratio: float  # the residual's level over the expected
     level_z: float
     level_std: float
@@ -99,6 +102,9 @@ class Baseline:
         return Comparison(
             residual=residual,
             raw=power(left),
+            colour=self.colour,
+            unit=self.unit,
+            signal_power=self.signal_power,
             signal=signal,
             ratio=ratio,
             level_z=math.log(ratio) / level_std,
@@ -115,7 +121,7 @@ class Baseline:
         error = clean.residual.shape - self.shape_mean
         self.shape_mean += weight * error
         self.shape_var += weight * (error**2 - self.shape_var)
-        self.colour += weight * (clean.raw / clean.residual.level - self.colour)
+        self.colour = self.colour + weight * (clean.raw / clean.residual.level - self.colour)
         if self.count % 16 == 0:
             self._whitening = None
 
@@ -161,7 +167,7 @@ def learn(observations: list[Observation]) -> Baseline:
 
     channels = [o.channel * gain for o in observations]
     pairs = [(expected_pss(channel), channel[0, SYNC]) for channel in channels]
-    pss_gain = sum(np.vdot(a, b) for a, b in pairs) or 1.0
+    pss_gain = sum(complex(np.vdot(a, b)) for a, b in pairs) or 1.0
     # Noise shrinks a fitted gain, so take the nearer of the two in TS 38.213, 4.1: 0 and 3 dB.
     boost = sum(power(c[0, SYNC]).sum() for c in channels) / sum(
         power(c[1:, SYNC]).sum() / 3 + 1e-30 for c in channels

@@ -63,13 +63,13 @@ class Detector:
 
     def push(self, observations: Iterable[Observation], now_s: float | None = None) -> list[Event]:
         """Judge these SSBs. `now_s` is how far the stream has come, with SSBs or without."""
-        beams = [(self._beam(o), o) for o in observations]
-        readings = [beam.read(o) for beam, o in beams]
+        readings = [self._beam(o).read(o) for o in observations]
         events: list[Event] = []
         scores = self._scorer.score(readings)
-        for (beam, o), reading, score in zip(beams, readings, scores, strict=True):
+        for reading, score in zip(readings, scores, strict=True):
+            o = reading.observation
             events += self._incidents.tick(o.time_s)
-            state, alarms = self._judge(beam, reading, score)
+            state, alarms = self._judge(reading, score)
             verdict = Verdict(o, score, state)
             events += [*self._outages.add(verdict), verdict, *alarms]
         if now_s is not None:
@@ -90,9 +90,9 @@ class Detector:
             self._beams[key] = Beam(self._config.learning_s)
         return self._beams[key]
 
-    def _judge(self, beam: Beam, reading: Reading, score: float) -> tuple[State, list[Event]]:
+    def _judge(self, reading: Reading, score: float) -> tuple[State, list[Event]]:
         o, comparison = reading.observation, reading.comparison
-        if comparison is None or beam.baseline is None:
+        if comparison is None:
             return "learning" if o.found else "lost", []
         plain = (comparison.ratio > MIN_RISE and comparison.level_z > 4) or (
             o.found and comparison.unevenness > _PLAIN_Z
@@ -101,7 +101,7 @@ class Detector:
             self._incidents.clean(o)
             return "clear" if o.found else "lost", []
 
-        hit = Hit(o, comparison, beam.baseline)
+        hit = Hit(o, comparison)
         if self._incidents.open or not (reading.first_miss or reading.provisional):
             return "jammed", self._incidents.jammed(hit)
         self._incidents.defer(hit)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nrwatch.detection.baseline import Baseline, Comparison
+from nrwatch.detection.baseline import Comparison
 from nrwatch.detection.events import CellHit
 from nrwatch.receiver.channel import NOISE_SHARE
 from nrwatch.receiver.types import Observation
@@ -17,7 +17,6 @@ class Hit:
 
     observation: Observation
     comparison: Comparison
-    baseline: Baseline
     after_gap: bool = False  # the beam's SSB before it was not jammed
 
 
@@ -32,15 +31,16 @@ class Summary:
 
 
 class _BeamSums:
-    def __init__(self, hit: Hit) -> None:
-        self.baseline = hit.baseline
+    def __init__(self) -> None:
+        self.signal_power = 0.0
         self.count = self.decoded = self.even = 0
         self.excess = np.zeros(NOISE_SHARE.shape)  # in the input's units
 
     def add(self, hit: Hit) -> None:
-        comparison, baseline = hit.comparison, hit.baseline
-        usual = baseline.colour * (comparison.residual.level / comparison.ratio)
-        self.excess += (comparison.raw - usual).astype(np.float64) * baseline.unit
+        comparison = hit.comparison
+        self.signal_power = comparison.signal_power
+        usual = comparison.colour * (comparison.residual.level / comparison.ratio)
+        self.excess += (comparison.raw - usual).astype(np.float64) * comparison.unit
         self.count += 1
         self.decoded += hit.observation.mib is not None
         self.even += comparison.unevenness < 6
@@ -56,14 +56,14 @@ class Evidence:
         o = hit.observation
         key = (o.ssb_offset_hz, o.scs_hz, o.pci, o.ssb_index)
         if key not in self._beams:
-            self._beams[key] = _BeamSums(hit)
+            self._beams[key] = _BeamSums()
         self._beams[key].add(hit)
 
     def summary(self) -> Summary:
         """The SJR and the kind are those of the strongest beam that was hit."""
-        best = max(self._beams.values(), key=lambda sums: sums.baseline.signal_power)
+        best = max(self._beams.values(), key=lambda sums: sums.signal_power)
         jammer = best.excess.sum() / best.count / NOISE_SHARE.sum()
-        signal = best.baseline.signal_power
+        signal = best.signal_power
         cells: dict[tuple[int, float], list[int]] = {}
         for offset_hz, _, pci, index in sorted(self._beams):
             cells.setdefault((pci, offset_hz), []).append(index)

@@ -29,7 +29,7 @@ _BLOCK_SHARE = NOISE_SHARE.reshape(4, 20, 12).sum(axis=2)
 TINY = 1e-12
 
 
-def power(values: Samples) -> Floats:
+def power(values: NDArray[np.complexfloating]) -> Floats:
     squared: Floats = values.real**2 + values.imag**2
     return squared
 

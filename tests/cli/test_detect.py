@@ -34,8 +34,14 @@ def check(result, pci, ssb_count):
 
     assert len({ssb["sample"] for ssb in ssbs}) == len(ssbs) == ssb_count
     assert {ssb["pci"] for ssb in ssbs} == {pci}
+    was_found = {}
     for ssb in ssbs:
-        if ssb["time"] < 0.9:
+        first_miss = not ssb["found"] and was_found[ssb["ssb_index"]]
+        was_found[ssb["ssb_index"]] = ssb["found"]
+        if first_miss:  # one miss alone could be a jump in the stream
+            assert ssb["verdict"] in ("jammed", "lost")
+            assert ssb["time"] == pytest.approx(JAMS[1][0], abs=MARGIN_S)
+        elif ssb["time"] < 0.9:
             assert ssb["verdict"] == "learning"
         elif ssb["time"] > 1.1:
             is_jammed = any(start_s <= ssb["time"] < end_s for start_s, end_s, _ in JAMS)

@@ -63,15 +63,15 @@ def _introduce(scene: Scene) -> str:
         f"Simulating {_DURATION_S:g} s at {scene.rate_hz / 1e6:g} Msps: PCI {cell.pci} with "
         f"{len(cell.beams)} beams, fading and traffic, at {scene.snr_db:g} dB SNR.\n"
         "The detector learns for a second. Then a weak noise jammer comes on, and later one\n"
-        "that buries the cell.\n"
+        "that buries the cell. The speed shown includes the time taken to simulate.\n"
     )
 
 
 def _compare(scene: Scene, incidents: list[Incident]) -> str:
-    """The truth and the detector's findings, interleaved in order of time."""
+    """The truth and the findings. An incident follows the last jammer to start before its end."""
     rows = [("simulated", *span, j.kind, j.sjr_db) for j in scene.jammers for span in j.spans]
     rows += [("detected", i.start_s, i.end_s, i.kind, i.sjr_db) for i in incidents]
-    rows.sort(key=lambda row: row[1] + row[2])
+    rows.sort(key=lambda row: row[1] if row[0] == "simulated" else row[2])
     lines = [f"\n{'':9}  {'Start s':>7}  {'End s':>7}  {'SJR dB':>6}  Kind"]
     lines += [
         f"{source:9}  {start_s:7.3f}  {end_s:7.3f}  {sjr_db:+6.1f}  {kind}"

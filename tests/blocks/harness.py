@@ -8,7 +8,7 @@ import pmt
 from gnuradio import blocks, gr
 
 from nrwatch.blocks import run
-from nrwatch.blocks.streams import Inlet, Source
+from nrwatch.blocks.streams import GATHER_S, Inlet, Source
 
 
 def playing(samples, rate_hz, sizes=(1 << 30,)):
@@ -16,7 +16,7 @@ def playing(samples, rate_hz, sizes=(1 << 30,)):
     sizes = itertools.cycle(sizes)
 
     def fill(start, out):
-        time.sleep(0.003)
+        time.sleep(1.5 * GATHER_S)
         piece = samples[start : start + min(len(out), next(sizes))]
         out[: len(piece)] = piece
         return len(piece)

@@ -8,7 +8,7 @@ from nrwatch.errors import InputError
 from nrwatch.sim import RE_POWER, Cell, Scene, Simulation
 
 RATE = 7.68e6
-SCENE = Scene(RATE, cells=(Cell(ssb_offset_hz=1.2e6, delay_s=7e-3),), snr_db=30)
+SCENE = Scene(RATE, snr_db=30)
 LENGTH = round(0.04 * RATE)
 
 
@@ -34,9 +34,11 @@ def test_it_follows_its_schedule_at_the_level_of_the_cells_tag(clean):
     assert jammer_tags(tags) == [(76_800, True), (153_600, False), (230_400, True)]
 
 
+@pytest.mark.parametrize("offset_hz", [0, 1.2e6])
 @pytest.mark.parametrize("length", [LENGTH, 60_000])
-def test_without_a_tag_it_measures_the_ssb_and_is_right_from_the_first_sample(clean, length):
-    scaled = clean[:length] * np.float32(300)
+def test_without_a_tag_it_measures_the_ssb_and_is_right_from_the_first_sample(length, offset_hz):
+    scene = Scene(RATE, cells=(Cell(ssb_offset_hz=offset_hz, delay_s=7e-3),), snr_db=30)
+    scaled = Simulation(scene).render(0, length) * np.float32(300)
     jammed, _ = stream_of(playing(scaled, RATE), AwgnJammer(RATE, sjr_db=-3))
     assert sjr_db((jammed - scaled)[:20_000], RE_POWER * 300**2) == pytest.approx(-3, abs=0.3)
 

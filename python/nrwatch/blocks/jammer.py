@@ -21,9 +21,9 @@ MAX_HOLD_S = 0.2  # the longest SSB period, and time to measure the burst
 class _Meter:
     """Measures the strongest SSB of the stream's first burst."""
 
-    def __init__(self, rate_hz: float) -> None:
-        self._rate_hz = rate_hz
-        self._receiver = Receiver(SearchConfig(rate_hz, sweep=True))
+    def __init__(self, config: SearchConfig) -> None:
+        self._rate_hz = config.rate_hz
+        self._receiver = Receiver(config)
         self._seen: list[Observation] = []
 
     def push(self, samples: Samples) -> Reference | None:
@@ -95,11 +95,25 @@ class AwgnJammer(StreamStage):
         self._release(patience=0)
 
     def _learn(self, samples: Samples, tags: list[Tag]) -> Reference | None:
+        frequency_hz = None
         for tag in tags:
             if pmt.eq(tag.key, pmts.SSB_POWER_TAG):
                 return replace(pmts.decode(Reference, tag.value), rate_hz=self._rate_hz)
-        self._meter = self._meter or _Meter(self._rate_hz)
+            if pmt.eq(tag.key, pmts.FREQUENCY_TAG):
+                frequency_hz = pmt.to_double(tag.value)
+        self._meter = self._meter or _Meter(SearchConfig(self._rate_hz, frequency_hz))
         return self._meter.push(samples)
+
+    def _sweep(self, skip: int) -> Reference:
+        """Search the held samples at every frequency: a last resort, as it is slow."""
+        meter = _Meter(SearchConfig(self._rate_hz, sweep=True))
+        for samples, _ in self._held:
+            if reference := meter.push(samples[skip:]):
+                return reference
+            skip = 0
+        if reference := meter.flush():
+            return reference
+        raise InputError("AWGN Jammer found no SSB to set its SJR by; give it the SSB power")
 
     def _release(self, patience: float) -> None:
         """Pass on what is held. Samples to be jammed stay until the SSB's level is known."""
@@ -108,14 +122,11 @@ class AwgnJammer(StreamStage):
             start, stop = self._position, self._position + len(samples)
             jammer = self._jammer if self._active else replace(self._jammer, spans=())
             ranges = jammer.on_between(start, stop, self._rate_hz)
-            if self._reference:
+            if ranges:
+                if not self._reference and sum(len(chunk) for chunk, _ in self._held) <= patience:
+                    return
+                self._reference = self._reference or self._sweep(skip=ranges[0][0] - start)
                 add_jammer(samples, start, jammer, self._reference, self._seed)
-            elif ranges and sum(len(chunk) for chunk, _ in self._held) <= patience:
-                return
-            elif ranges:
-                raise InputError(
-                    "AWGN Jammer found no SSB to set its SJR by; give it the SSB power"
-                )
             self.outlet.write(samples, tags + self._changes(start, stop, ranges, jammer.sjr_db))
             self._position = stop
             del self._held[0]

@@ -21,7 +21,7 @@ from nrwatch.blocks.runtime import WORK_DONE, Supervised
 from nrwatch.errors import InputError
 from nrwatch.receiver.types import Samples
 
-GATHER_S = 0.002
+GATHER_S = 0.005
 
 
 class Tag(NamedTuple):
@@ -34,10 +34,10 @@ class Tag(NamedTuple):
 
 
 def batch_size(rate_hz: float) -> int:
-    """Samples per call that make Python's overhead negligible: about 10 ms, 2^18 to 2^20."""
+    """Samples per call that make Python's overhead negligible: about 30 ms, 2^18 to 2^20."""
     if not 0 < rate_hz < math.inf:
         raise InputError(f"the sample rate must be positive, not {rate_hz}")
-    return 1 << min(max(math.ceil(math.log2(rate_hz * 0.01)), 18), 20)
+    return 1 << min(max(math.ceil(math.log2(rate_hz * 0.03)), 18), 20)
 
 
 def stream_io(ports: int) -> gr.io_signature:
@@ -60,6 +60,7 @@ class Inlet(Supervised):
         wanted: Callable[[], bool] = lambda: True,
     ) -> None:
         self._batch = batch_size(rate_hz)
+        self._gather_s = min(GATHER_S, self._batch / rate_hz / 4)
         super().__init__(name, [np.complex64], None)
         self._push, self._finish, self._close, self._wanted = push, finish, close, wanted
         # The block upstream, whoever wrote it, is given a buffer of twice this.
@@ -83,7 +84,7 @@ class Inlet(Supervised):
             self.consume_each(len(chunk))
             if len(chunk) < self._batch // 8:
                 # A radio or a Throttle delivers crumbs, and each call has a fixed cost.
-                time.sleep(GATHER_S)
+                time.sleep(self._gather_s)
         return 0
 
     def stop(self) -> bool:
@@ -168,11 +169,8 @@ class Outlet(Supervised):
             self._changed.wait_for(lambda: self._released > self._sent or self._closed, 0.05)
             if self._released == self._sent:
                 return WORK_DONE if self._closed else 0
-            chunk = self._chunks.popleft()
-            count = min(len(chunk), len(outputs[0]), self._released - self._sent)
-            outputs[0][:count] = chunk[:count]
-            if count < len(chunk):
-                self._chunks.appendleft(chunk[count:])
+            count = min(len(outputs[0]), self._released - self._sent)
+            self._move_to(outputs[0][:count])
             self._sent += count
             while self._tags and self._tags[0][0] < self._sent:
                 offset, _, tag = heapq.heappop(self._tags)
@@ -180,6 +178,14 @@ class Outlet(Supervised):
             self._changed.notify_all()
             return count
         return WORK_DONE
+
+    def _move_to(self, out: Samples) -> None:
+        while len(out):
+            chunk = self._chunks.popleft()
+            if len(chunk) > len(out):
+                self._chunks.appendleft(chunk[len(out) :])
+            out[: len(chunk)] = chunk[: len(out)]
+            out = out[len(chunk) :]
 
     def stop(self) -> bool:
         with self._changed:

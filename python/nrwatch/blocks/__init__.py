@@ -8,6 +8,7 @@ os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
 from nrwatch.blocks.detector import CaeDetector
 from nrwatch.blocks.jammer import AwgnJammer
 from nrwatch.blocks.receiver import CfoSearch, SchmidlCoxTiming, SsbExtractor, SsbReceiver
+from nrwatch.blocks.recorder import SsbRecorder
 from nrwatch.blocks.runtime import run
 from nrwatch.blocks.sources import SimulatedCell
 
@@ -19,5 +20,6 @@ __all__ = [
     "SimulatedCell",
     "SsbExtractor",
     "SsbReceiver",
+    "SsbRecorder",
     "run",
 ]

@@ -18,9 +18,10 @@ COMMANDS = {
     "detect": "say when the SSBs in a recording are jammed",
     "simulate": "write a recording with a simulated jammer, and its truth",
     "demo": "run the detector on a simulated cell and jammer",
+    "dataset": "turn recordings into a labelled dataset of SSBs",
 }
 # These work on arrays so small that a thread pool only spins.
-_SINGLE_THREADED = {"scan", "detect", "demo"}
+_SINGLE_THREADED = {"dataset", "scan", "detect", "demo"}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,0 +1,104 @@
+"""Turn one site's recordings into a labelled dataset of SSBs."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from nrwatch.cli.options import add_format_options, hertz
+from nrwatch.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "annotated", nargs="*", type=Path, metavar="INPUT", help="SigMF with jammer annotations"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the dataset")
+    files: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "type": Path}
+    parser.add_argument("--clean", metavar="FILE", help="recordings with no jammer", **files)
+    parser.add_argument("--jammed", metavar="FILE", help="recordings jammed throughout", **files)
+    parser.add_argument(
+        "--sjr",
+        nargs=2,
+        type=float,
+        metavar=("LOW", "HIGH"),
+        help="also add AWGN to each clean SSB, at an SJR uniform in this range of dB",
+    )
+    parser.add_argument(
+        "--copies", type=int, metavar="N", help="jammed rows for each clean SSB (default: 1)"
+    )
+    parser.add_argument("--site", default="site", metavar="NAME", help="stored with each row")
+    parser.add_argument(
+        "--input", choices=("magnitude", "residual"), help="make only these rows (default: both)"
+    )
+    parser.add_argument(
+        "--baseline-ssbs",
+        type=int,
+        default=50,
+        metavar="N",
+        help="clean SSBs that make a beam's baseline (default: %(default)s)",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of the added noise")
+    add_format_options(parser)
+    group = parser.add_argument_group("search", "as for nrwatch scan")
+    group.add_argument("--scs", type=int, choices=(15, 30))
+    group.add_argument("--ssb-offset", type=hertz, metavar="HZ")
+    group.add_argument("--max-cfo", type=hertz, metavar="HZ")
+    group.add_argument("--pci", type=int, metavar="N")
+    group.add_argument("--sweep", action="store_true")
+
+
+def run(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from nrwatch.cli.options import open_input
+    from nrwatch.detection.baseline import MIN_SSBS
+    from nrwatch.training.captures import Labelled, Recipe, capture_dataset, learn_baselines
+    from nrwatch.training.dataset import DEFAULT_INPUTS, concatenate, save_dataset
+
+    if args.copies is not None and not args.sjr:
+        raise InputError("--copies needs --sjr")
+    recipe = Recipe(
+        site=args.site,
+        inputs=(args.input,) if args.input else DEFAULT_INPUTS,
+        sjr_range_db=args.sjr and tuple(args.sjr),
+        copies=1 if args.copies is None else args.copies,
+        baseline_ssbs=args.baseline_ssbs,
+        seed=args.seed,
+    )
+    recordings = [
+        Labelled(*open_input(argparse.Namespace(**{**vars(args), "input": path})), labels)
+        for labels in ("clean", "annotated", "jammed")
+        for path in getattr(args, labels)
+    ]
+    _check_paths([recording.capture.path for recording in recordings], args.out)
+
+    lessons = learn_baselines(recordings, recipe) if len(recordings) > 1 else {}
+    progress = tqdm(recordings, unit="file", disable=None, leave=False)
+    dataset = concatenate(capture_dataset(recording, recipe, lessons) for recording in progress)
+    if not len(dataset):
+        advice = (
+            f"; residual rows need {2 * MIN_SSBS} clean SSBs of a beam, "
+            "so add --clean recordings or use --input magnitude"
+        )
+        raise InputError(f"no rows could be made{advice if 'residual' in recipe.inputs else ''}")
+    save_dataset(dataset, args.out)
+    jammed = int(dataset.labels.sum())
+    print(f"{args.out}: {len(dataset) - jammed} clean and {jammed} jammed rows", file=sys.stderr)
+    return 0
+
+
+def _check_paths(samples: list[Path], out: Path) -> None:
+    """Refuse now what would otherwise fail, or do harm, after all the work."""
+    from nrwatch.io.metadata import DATA_SUFFIX, META_SUFFIX
+
+    if not samples:
+        raise InputError("give at least one recording (see nrwatch dataset --help)")
+    real, target = {path.resolve() for path in samples}, out.resolve()
+    if len(real) < len(samples):
+        raise InputError("a recording is given twice")
+    if target in real or target.suffix in (DATA_SUFFIX, META_SUFFIX):
+        raise InputError(f"--out {out} names a recording")
+    if target.is_dir() or not os.access(target.parent, os.W_OK):
+        raise InputError(f"cannot write {out}: it must be a file in a writable folder")

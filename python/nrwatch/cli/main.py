@@ -17,6 +17,8 @@ COMMANDS = {
     "scan": "find the cells and SSBs in a recording",
     "detect": "say when the SSBs in a recording are jammed",
     "simulate": "write a recording with a simulated jammer, and its truth",
+    "train-autoencoder": "train a detector on SSB datasets",
+    "evaluate": "measure a model on SSB datasets",
     "demo": "run the detector on a simulated cell and jammer",
     "dataset": "turn recordings into a labelled dataset of SSBs",
 }
@@ -63,7 +65,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         if argv and argv[0] == name:  # no command pays for another's imports
             if name in _SINGLE_THREADED:
                 _limit_threads()
-            command = importlib.import_module(f"nrwatch.cli.{name}")
+            command = importlib.import_module(f"nrwatch.cli.{name.replace('-', '_')}")
             subparser.description = command.__doc__
             subparser.set_defaults(run=command.run)
             command.add_arguments(subparser)

@@ -1,8 +1,7 @@
 """The convolutional autoencoder, and the classifier built on its encoder (equations 11 to 15)."""
 
-import copy
+import math
 from dataclasses import dataclass
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -10,38 +9,70 @@ from torch import Tensor, nn
 
 @dataclass(frozen=True)
 class Architecture:
-    """Enough to build a classifier. A row is (planes, length), with length a multiple of 8."""
+    """Enough to build a classifier. A row is (planes, length)."""
 
     input: str  # which of `nrwatch.detection.inputs.INPUTS` makes the rows
     planes: int
     length: int
     widths: tuple[int, ...] = (16, 24, 32)
-    kernel: int = 5
+    strides: tuple[int, ...] = (2, 2, 2)
+    kernel: int | None = 5  # odd; None makes each layer's kernel as long as its stride
     hidden: int = 32
     dropout: float = 0.0
     statistics: int = 0  # how many scalars the last plane holds; the head also sees them directly
     on_error: bool = False  # classify the reconstruction error, as CDAE and CSAE do (section V-B)
 
 
+class _Tiled(nn.Conv1d):
+    """A convolution whose kernel is its stride is one matrix product, which CPUs do far faster."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        weight = self.weight.mT.flatten(1)
+        tiles = rows.mT.reshape(len(rows), rows.shape[2] // self.stride[0], weight.shape[1])
+        return nn.functional.linear(tiles, weight, self.bias).mT
+
+
+class _TiledTranspose(nn.ConvTranspose1d):
+    """The same for a transposed convolution."""
+
+    def forward(self, rows: Tensor, output_size: list[int] | None = None) -> Tensor:
+        assert self.bias is not None
+        weight = self.weight.mT.flatten(1).T
+        tiles = nn.functional.linear(rows.mT, weight, self.bias.repeat(self.stride[0]))
+        return tiles.unflatten(2, (-1, self.out_channels)).flatten(1, 2).mT
+
+
 class Autoencoder(nn.Module):
-    """Equations 11 and 12. Each layer halves the length, or doubles it again."""
+    """Equations 11 and 12. Each layer divides the length by its stride, or restores it."""
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        kernel, dropout = architecture.kernel, architecture.dropout
-        steps = list(pairwise((architecture.planes, *architecture.widths)))
+        kernel, widths, strides = architecture.kernel, architecture.widths, architecture.strides
+        steps = list(zip((architecture.planes, *widths[:-1]), widths, strides, strict=True))
         down: list[nn.Module] = []
         up: list[nn.Module] = []
-        for narrow, wide in steps:
-            down += [nn.Conv1d(narrow, wide, kernel, 2, kernel // 2), nn.ReLU()]
-        for narrow, wide in reversed(steps):
-            up += [nn.ConvTranspose1d(wide, narrow, kernel, 2, kernel // 2, 1), nn.ReLU()]
+        if kernel is None:  # whole tiles; a normalized row's mean is 0
+            down.append(nn.ConstantPad1d((0, -architecture.length % math.prod(strides)), 0.0))
+        for narrow, wide, stride in steps:
+            if kernel is None:
+                down.append(_Tiled(narrow, wide, stride, stride))
+                up.append(_TiledTranspose(wide, narrow, stride, stride))
+            else:
+                down.append(nn.Conv1d(narrow, wide, kernel, stride, kernel // 2))
+                up.append(nn.ConvTranspose1d(wide, narrow, kernel, stride, kernel // 2, stride - 1))
+            down.append(nn.ReLU())
+            up.append(nn.ReLU())
         self.encoder = nn.Sequential(*down)
-        self.decoder = nn.Sequential(nn.Dropout(dropout), *up[:-1])  # the output may be negative
+        # No ReLU at the end, because the output may be negative.
+        self.decoder = nn.Sequential(nn.Dropout(architecture.dropout), *up[-2::-1])
+        self._length = architecture.length
+
+    def decode(self, code: Tensor) -> Tensor:
+        output: Tensor = self.decoder(code)
+        return output[..., : self._length]
 
     def forward(self, rows: Tensor) -> Tensor:
-        output: Tensor = self.decoder(self.encoder(rows))
-        return output
+        return self.decode(self.encoder(rows))
 
 
 class Classifier(nn.Module):
@@ -54,13 +85,12 @@ class Classifier(nn.Module):
     offset: Tensor
     scale: Tensor
 
-    def __init__(self, architecture: Architecture, pretrained: Autoencoder | None = None) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
-        autoencoder = pretrained or Autoencoder(architecture)
-        self.encoder = copy.deepcopy(autoencoder.encoder)  # equations 14 and 15
+        self.encoder = Autoencoder(architecture).encoder
         self.autoencoder = (
-            copy.deepcopy(autoencoder).requires_grad_(False) if architecture.on_error else None
+            Autoencoder(architecture).requires_grad_(False) if architecture.on_error else None
         )
         self.head = nn.Sequential(
             nn.Linear(2 * architecture.widths[-1] + architecture.statistics, architecture.hidden),
@@ -72,16 +102,29 @@ class Classifier(nn.Module):
         self.register_buffer("offset", torch.zeros(architecture.planes, 1))
         self.register_buffer("scale", torch.ones(architecture.planes, 1))
 
+    def transfer(self, pretrained: Autoencoder) -> None:
+        """Equations 14 and 15: start from this autoencoder's weights and biases."""
+        self.encoder.load_state_dict(pretrained.encoder.state_dict())
+        if self.autoencoder is not None:
+            self.autoencoder.load_state_dict(pretrained.state_dict())
+
     def normalize(self, rows: Tensor) -> Tensor:
         return (rows - self.offset) / self.scale
 
-    def forward(self, rows: Tensor) -> Tensor:
-        rows = inputs = self.normalize(rows)
+    def prepare(self, normalized: Tensor) -> tuple[Tensor, Tensor]:
+        """The encoder's input, and the (n, statistics) scalars. Nothing here is trained."""
+        inputs = normalized
         if self.autoencoder is not None:
-            inputs = (rows - self.autoencoder.eval()(rows)) ** 2
-        code = self.encoder(inputs)
-        features = [code.mean(dim=2), code.amax(dim=2)]
+            inputs = (normalized - self.autoencoder.eval()(normalized)) ** 2
         if count := self.architecture.statistics:
-            features.append(rows[:, -1].unflatten(1, (count, -1)).mean(dim=2))
-        logits: Tensor = self.head(torch.cat(features, dim=1))[:, 0]
+            return inputs, normalized[:, -1].unflatten(1, (count, -1)).mean(dim=2)
+        return inputs, normalized[:, -1, :0]
+
+    def classify(self, inputs: Tensor, statistics: Tensor) -> Tensor:
+        code = self.encoder(inputs)
+        features = torch.cat([code.mean(dim=2), code.amax(dim=2), statistics], dim=1)
+        logits: Tensor = self.head(features)[:, 0]
         return logits
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return self.classify(*self.prepare(self.normalize(rows)))

@@ -31,6 +31,14 @@ class Model:
     def input(self) -> str:
         return self.network.architecture.input
 
+    def require_scorable(self, rows: NDArray[np.float32]) -> None:
+        """Raise InputError for rows from a file that `score` could not judge."""
+        wanted = (self.network.architecture.planes, self.network.architecture.length)
+        if rows.shape[1:] != wanted:
+            raise InputError(f"the {self.input} rows have shape {rows.shape[1:]}, not {wanted}")
+        if not np.isfinite(rows).all():
+            raise InputError(f"some of the {self.input} rows are not finite")
+
     def score(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
         """(n, planes, length) rows to n logits."""
         device = self.network.offset.device
@@ -67,15 +75,18 @@ def load_model(path: Path | str = DEFAULT_MODEL) -> Model:
         description = json.loads(text)
         if description["version"] > VERSION:
             raise InputError(f"{path} was written by a newer nrwatch; upgrade to read it")
-        fields = description["architecture"]
+        fields = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in dict(description["architecture"]).items()
+        }
         # On the meta device, a description that asks for a huge network allocates nothing.
         with torch.device("meta"):
-            network = Classifier(Architecture(**{**fields, "widths": tuple(fields["widths"])}))
+            network = Classifier(Architecture(**fields))
         network.load_state_dict({name: t.float() for name, t in tensors.items()}, assign=True)
         tail = Tail(**description["tail"])
     except InputError:
         raise
-    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+    except (LookupError, ArithmeticError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{path} is damaged: its weights and description disagree") from error
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError(f"{path} is damaged: some of its weights are not finite")

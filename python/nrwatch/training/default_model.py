@@ -1,16 +1,18 @@
 """Makes the model that comes with nrwatch: `python -m nrwatch.training.default_model`."""
 
+from dataclasses import replace
+
 import numpy as np
-import torch
-from torch import nn
 from tqdm import trange
 
 from nrwatch.detection.beam import Beam
 from nrwatch.detection.inputs import INPUTS
-from nrwatch.models.autoencoder import Architecture, Autoencoder, Classifier
-from nrwatch.models.files import DEFAULT_MODEL, Model
+from nrwatch.io.atomic import atomic_write
+from nrwatch.models.files import DEFAULT_MODEL
 from nrwatch.models.tail import Tail
 from nrwatch.sim import Cell, Channel, Jammer, Scene
+from nrwatch.training.autoencoder import load_preset, train_classifier
+from nrwatch.training.dataset import Dataset
 from nrwatch.training.observe import observe
 
 _SCENES, _CALIBRATION_SCENES = 100, 30
@@ -35,31 +37,21 @@ def _rows(seed: int, jam: bool) -> tuple[np.ndarray, np.ndarray]:
 
 
 def main() -> None:
-    torch.manual_seed(0)
     made = [_rows(seed, True) for seed in trange(_SCENES)]
-    rows, labels = (torch.from_numpy(np.concatenate(part)) for part in zip(*made, strict=True))
-    kind = INPUTS["residual"]
-    architecture = Architecture("residual", kind.planes, kind.length, statistics=kind.statistics)
-
-    autoencoder = Autoencoder(architecture)
-    optimizer = torch.optim.Adam(autoencoder.parameters(), 2e-3)
-    for _ in trange(3):
-        for batch in torch.randperm(len(rows)).split(128):
-            optimizer.zero_grad()
-            nn.functional.mse_loss(autoencoder(rows[batch]), rows[batch]).backward()
-            optimizer.step()
-    network = Classifier(architecture, autoencoder)
-    optimizer = torch.optim.Adam(network.parameters(), 2e-3)
-    for _ in trange(10):
-        for batch in torch.randperm(len(rows)).split(128):
-            optimizer.zero_grad()
-            logits = network(rows[batch])
-            nn.functional.binary_cross_entropy_with_logits(logits, labels[batch]).backward()
-            optimizer.step()
+    rows, labels = (np.concatenate(part) for part in zip(*made, strict=True))
+    dataset = Dataset(
+        {"residual": rows},
+        labels.astype(np.uint8),
+        np.full(len(rows), np.nan, np.float32),
+        np.full(len(rows), "simulated"),
+        np.arange(len(rows)),
+    )
+    preset = replace(load_preset("default"), batch_size=128, classifier_epochs=10)
+    model, _ = train_classifier(dataset, "residual", preset, seed=0)
 
     clean = np.concatenate([_rows(_SCENES + n, False)[0] for n in trange(_CALIBRATION_SCENES)])
-    scores = Model(network.eval(), Tail()).score(clean)
-    DEFAULT_MODEL.write_bytes(Model(network, Tail.fit(scores)).to_bytes())
+    with atomic_write(DEFAULT_MODEL) as file:
+        file.write(replace(model, tail=Tail.fit(model.score(clean))).to_bytes())
 
 
 if __name__ == "__main__":

@@ -1,0 +1,87 @@
+"""Train a detector on SSB datasets. Repeat an interrupted command to resume it."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from nrwatch.cli.evaluate import print_metrics
+from nrwatch.detection.inputs import INPUTS
+from nrwatch.errors import InputError
+from nrwatch.io.atomic import atomic_write
+from nrwatch.models.tail import MIN_SCORES, Tail
+from nrwatch.training.dataset import GENERATED, concatenate, load_dataset, require_trainable
+from nrwatch.training.metrics import summarize
+from nrwatch.training.preset import PRESETS, load_preset
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("datasets", type=Path, nargs="+", metavar="DATASET", help="from `nrwatch dataset`")
+    add("--out", type=Path, required=True, metavar="FILE", help="the model to write")
+    add(
+        "--input",
+        choices=list(INPUTS),
+        default="residual",
+        help="what the network sees; the paper's is magnitude (default: %(default)s)",
+    )
+    add("--preset", default="default", metavar="NAME", help=f"{', '.join(PRESETS)} or a YAML file")
+    add(
+        "--balance",
+        choices=("oversample", "none"),
+        default="oversample",
+        help="how to level the classes (default: %(default)s)",
+    )
+    add(
+        "--test-share",
+        type=float,
+        default=0.2,
+        metavar="X",
+        help="share of the source SSBs to hold out (default: %(default)s)",
+    )
+    add("--seed", type=int, default=0, metavar="N", help="(default: %(default)s)")
+    add("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
+    add("--quiet", action="store_true", help="no progress bars")
+    add("--json", action="store_true", help="the held-out metrics as JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    if not 0 <= args.seed < 2**63:
+        raise InputError(f"the seed must be from 0 to 2^63 - 1, not {args.seed}")
+    preset = load_preset(args.preset)
+    dataset = concatenate(load_dataset(path) for path in args.datasets)
+    require_trainable(dataset, args.input)
+    if args.out.exists() and (not args.out.is_file() or any(map(args.out.samefile, args.datasets))):
+        raise InputError(f"cannot write {args.out}: it is a dataset, or not a regular file")
+    if not args.out.parent.is_dir():
+        raise InputError(f"cannot write {args.out}: there is no folder {args.out.parent}")
+
+    from nrwatch.training.recipe import train_detector  # loads torch
+
+    checkpoint = args.out.with_name(f"{args.out.name}.checkpoint")
+    trained = train_detector(
+        dataset,
+        args.input,
+        preset,
+        args.seed,
+        args.test_share,
+        args.balance == "oversample",
+        args.device,
+        checkpoint,
+        not args.quiet,
+    )
+    with atomic_write(args.out) as file:
+        file.write(trained.model.to_bytes())
+    checkpoint.unlink()
+
+    summary = summarize(trained.held_out.labels, trained.scores)
+    notes = [f"Wrote {args.out}. The metrics are of held-out rows, at gamma = 0.5."]
+    if trained.model.tail == Tail():
+        notes.append(
+            f"Only {summary['clean']} clean rows were held out, and calibration needs "
+            f"{MIN_SCORES}: the detector will use gamma = 0.5, whatever its false-alarm setting."
+        )
+    if (dataset.source == GENERATED).any():
+        notes.append("If the generator saw the held-out SSBs, these metrics are too kind.")
+    print(*notes, sep="\n", file=sys.stderr)
+    print_metrics(summary, args.json)
+    return 0

@@ -1,0 +1,17 @@
+# The paper's denoising autoencoder (Table III). docs/training.md explains each key.
+version: 1
+dropout: 0.2
+batch_size: 200
+learning_rate: 0.0001
+autoencoder_epochs: 15
+autoencoder_optimizer: adagrad
+classifier_epochs: 30
+classifier_optimizer: adam
+noise_factor: 0.3
+on_error: true
+
+# The paper gives three layers each way. The rest is our choice.
+widths: [32, 48, 96]
+strides: [16, 4, 2]
+kernel: null
+hidden: 256

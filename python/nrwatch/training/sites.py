@@ -171,7 +171,7 @@ def reinjected(
     wanted = dict(zip(sources.tolist(), counts.tolist(), strict=True))
 
     scene, total = site.scene(seed), site.jammed + site.clean
-    rng = np.random.default_rng((scene.seed, 1))
+    rng = np.random.default_rng(source_id(scene.seed, "reinjected"))
     visit = _Visit(site, scene, total, inputs)
     for sighting, source in islice(visit.ssbs(), total):
         if source in wanted:

@@ -17,8 +17,10 @@ COMMANDS = {
     "scan": "find the cells and SSBs in a recording",
     "detect": "say when the SSBs in a recording are jammed",
     "simulate": "write a recording with a simulated jammer, and its truth",
+    "train-cwgan-gp": "train a generator of SSBs, and augment a dataset with it",
     "train-autoencoder": "train a detector on SSB datasets",
     "evaluate": "measure a model on SSB datasets",
+    "reproduce": "run the paper's experiment on twelve simulated sites",
     "demo": "run the detector on a simulated cell and jammer",
     "dataset": "turn recordings into a labelled dataset of SSBs",
 }

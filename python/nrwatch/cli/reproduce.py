@@ -1,0 +1,39 @@
+"""Run the paper's experiment on the simulated sites. Repeat an interrupted command to resume it."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from nrwatch.errors import InputError
+from nrwatch.training.sites import load_sites
+
+
+def numbers(text: str) -> set[int]:
+    return {int(part) for part in text.split(",")}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="DIR", help="for the results, tables and plots")
+    add("--sites", type=numbers, metavar="1,2,...", help="rows of Table I (default: all twelve)")
+    add("--seed", type=int, default=0, metavar="N", help="(default: %(default)s)")
+    add("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
+    add("--quiet", action="store_true", help="no progress bars")
+
+
+def run(args: argparse.Namespace) -> int:
+    if not 0 <= args.seed < 2**63:
+        raise InputError(f"the seed must be from 0 to 2^63 - 1, not {args.seed}")
+    sites = {site.number: site for site in load_sites()}
+    chosen = sorted(args.sites or sites)
+    if unknown := [number for number in chosen if number not in sites]:
+        raise InputError(f"there is no site {unknown[0]}; they are {min(sites)} to {max(sites)}")
+
+    from nrwatch.report.paper import draw_figures
+    from nrwatch.training.reproduce import paper_settings, reproduce  # loads torch
+
+    settings = paper_settings(args.seed)
+    results = reproduce(args.out, [sites[n] for n in chosen], settings, args.device, not args.quiet)
+    draw_figures(results, args.out)
+    print(f"Wrote results.json, tables.md and the plots in {args.out}.", file=sys.stderr)
+    return 0

@@ -1,3 +1,17 @@
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+class PolarDecoder:
+    def __init__(
+        self,
+        length: int,
+        positions: Sequence[int],
+        syndromes: Sequence[int],
+        sources: Sequence[int],
+    ) -> None: ...
+    def decode(self, llrs: NDArray[np.float32], list_size: int) -> int | None: ...
 
 def instruction_sets() -> list[str]: ...
 def use_instruction_set(name: str) -> None: ...
@@ -26,17 +40,3 @@ class Search:
     def run(
         self, samples: NDArray[np.complex64], bands: list[tuple[int, int]]
     ) -> list[tuple[float, int, int, float, float]]: ...
-from collections.abc import Sequence
-
-import numpy as np
-from numpy.typing import NDArray
-
-class PolarDecoder:
-    def __init__(
-        self,
-        length: int,
-        positions: Sequence[int],
-        syndromes: Sequence[int],
-        sources: Sequence[int],
-    ) -> None: ...
-    def decode(self, llrs: NDArray[np.float32], list_size: int) -> int | None: ...

@@ -1,5 +1,7 @@
 """Scorers: readings in, a number for each out."""
 
+import math
+import pkgutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
@@ -7,16 +9,23 @@ from typing import Protocol
 import numpy as np
 
 from nrwatch.detection.beam import Reading
+from nrwatch.detection.classical import CLASSICAL
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.errors import InputError
 from nrwatch.models.tail import Tail
+
+SCORERS = ("cae", *CLASSICAL)
 
 
 class Scorer(Protocol):
     """Gives each SSB a score, higher for the more suspect."""
 
-    tail: Tail
-    guarded: bool  # whether a high score also needs the residual to back it before it is `jammed`
+    @property
+    def tail(self) -> Tail: ...
+
+    @property
+    def guarded(self) -> bool:
+        """Whether a high score also needs the residual to back it before it is `jammed`."""
 
     def score(self, readings: Sequence[Reading]) -> list[float]: ...
 
@@ -43,3 +52,60 @@ class NetworkScorer:
         made = [row for row in rows if row is not None]
         scores = iter(self._model.score(np.stack(made)).tolist() if made else ())
         return [self.tail.median if row is None else next(scores) for row in rows]
+
+
+class _PlugIn:
+    """A user's detector, held to the `Scorer` contract."""
+
+    def __init__(self, detector: object, name: str) -> None:
+        self._name = f"the detector {name}"
+        if isinstance(detector, type):
+            try:
+                detector = detector()
+            except TypeError as error:
+                raise InputError(f"{self._name} can't be made: {error}") from error
+        score = getattr(detector, "score", detector)
+        if not callable(score):
+            raise InputError(f"{self._name} is not a function, and has no score(readings) method")
+        self._score = score
+        self.tail = getattr(detector, "tail", Tail())
+        self.guarded = bool(getattr(detector, "guarded", False))
+        if not (isinstance(self.tail, Tail) and math.isfinite(self.tail.threshold(1e-6))):
+            raise InputError(f"the tail of {self._name} must be a finite nrwatch.models.tail.Tail")
+
+    def score(self, readings: Sequence[Reading]) -> list[float]:
+        if not readings:
+            return []
+        returned = self._score(readings)
+        try:
+            scores = [float(score) for score in returned]
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{self._name} must return a list of numbers: {error}") from error
+        if len(scores) != len(readings):
+            raise InputError(f"{self._name} gave {len(scores)} scores for {len(readings)} SSBs")
+        for reading, score in zip(readings, scores, strict=True):
+            if reading.comparison and not math.isfinite(score):
+                time_s = reading.observation.time_s
+                raise InputError(f"{self._name} scored the SSB at {time_s:.3f} s as {score}")
+        return scores
+
+
+def make_scorer(detector: str | Scorer = "cae", model: Path | str | None = None) -> Scorer:
+    """One of `SCORERS`, or a user's own: an object, a class or a function, or its `module:name`."""
+    if detector == "cae":
+        return NetworkScorer(model)
+    if model:
+        raise InputError("a model file is for the detector cae alone")
+    if not isinstance(detector, str):
+        return _PlugIn(detector, getattr(detector, "__name__", type(detector).__name__))
+    if detector in CLASSICAL:
+        return CLASSICAL[detector]
+    if ":" not in detector:
+        raise InputError(f"the detector is {', '.join(SCORERS)} or module:name, not {detector!r}")
+    try:
+        found = pkgutil.resolve_name(detector)
+    except (ImportError, AttributeError, SyntaxError, ValueError) as error:
+        raise InputError(
+            f"cannot load the detector {detector}: {error} (modules are looked for on PYTHONPATH)"
+        ) from error
+    return _PlugIn(found, detector)

@@ -10,7 +10,9 @@ _STEP_S = 0.1
 _SPARE_S = 1e-4  # the stages read nearly the same stretch, so the first makes a little more
 
 
-class _OnDemand:
+class OnDemand:
+    """A simulation as a stream, of which a receiver may read up to `end`."""
+
     def __init__(self, simulation: Simulation) -> None:
         self.end = 0
         self._simulation = simulation
@@ -39,7 +41,7 @@ def observe(
     scene: Scene, duration_s: float, config: SearchConfig | None = None
 ) -> Iterator[Observation]:
     """What a receiver reports of the scene's first `duration_s`, less the last few milliseconds."""
-    receiver, source = Receiver(config or hinted(scene)), _OnDemand(Simulation(scene))
+    receiver, source = Receiver(config or hinted(scene)), OnDemand(Simulation(scene))
     total = round(duration_s * scene.rate_hz)
     while source.end < total:
         source.end = min(source.end + round(_STEP_S * scene.rate_hz), total)

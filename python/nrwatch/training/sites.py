@@ -17,7 +17,7 @@ from nrwatch.sim import RE_POWER, Cell, Channel, Scene, Simulation
 from nrwatch.sim.common import add_overlap
 from nrwatch.training.dataset import DEFAULT_INPUTS, Dataset, concatenate
 from nrwatch.training.injection import Injector
-from nrwatch.training.observe import _OnDemand, hinted
+from nrwatch.training.observe import OnDemand, hinted
 from nrwatch.training.rows import BASELINE_SSBS, RowMaker, can_teach, source_id
 
 VERSION = 1
@@ -84,7 +84,7 @@ def load_sites(path: Path | str | None = None) -> list[Site]:
     return sites
 
 
-class _SsbsOnly(_OnDemand):
+class _SsbsOnly(OnDemand):
     """Shows the search silence between the SSBs. Rendering that would be most of the work."""
 
     def take(self, start: int, count: int) -> Samples:

@@ -19,7 +19,7 @@ COMMANDS = {
     "simulate": "write a recording with a simulated jammer, and its truth",
     "train-cwgan-gp": "train a generator of SSBs, and augment a dataset with it",
     "train-autoencoder": "train a detector on SSB datasets",
-    "evaluate": "measure a model on SSB datasets",
+    "evaluate": "measure the detectors on simulated scenes or SSB datasets",
     "reproduce": "run the paper's experiment on twelve simulated sites",
     "demo": "run the detector on a simulated cell and jammer",
     "dataset": "turn recordings into a labelled dataset of SSBs",

@@ -20,7 +20,15 @@ from nrwatch.nr.numerology import (
 from nrwatch.nr.pbch import Mib
 from nrwatch.sim.cell import Cell, Ssb
 from nrwatch.sim.channel import Fading
-from nrwatch.sim.common import Samples, Seed, add_overlap, amplitude, require_within
+from nrwatch.sim.common import (
+    Samples,
+    Seed,
+    add_overlap,
+    amplitude,
+    qam,
+    random_bytes,
+    require_within,
+)
 from nrwatch.sim.ofdm import Modulator
 
 _SLOT = 14  # symbols
@@ -32,9 +40,8 @@ _GUARD_SYMBOLS = 2
 # Symbol edges are rounded to this part of a sample, or float error would decide which symbol
 # gets a sample that lies exactly on an edge.
 _EDGE_STEPS = 1 << 14
-_LEVELS = np.arange(-7, 8, 2) / math.sqrt(42)
-_QAM64 = (_LEVELS[:, None] + 1j * _LEVELS).ravel().astype(np.complex64)
-_FADING, _TRAFFIC = 1, 2  # keep the random streams apart
+_QAM64 = qam(64)
+_FADING, _TRAFFIC, _LOAD = 1, 2, 3  # keep the random streams apart
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +88,7 @@ class Carrier:
             lowest=(lowest_hz + self._cfo_hz) / self._rate_hz,
             delays=self._fading.delays_s * self._rate_hz if self._fading else np.zeros(1),
         )
+        self.centre_hz = (cell.ssb_offset_hz + self._cfo_hz) / self._speed  # of the SSB, as seen
         # Short reads come back to the same subframe, and to the echoes of the one before.
         self._subframe = lru_cache(maxsize=2)(self._render)
 
@@ -91,7 +99,7 @@ class Carrier:
 
     def ssbs(self, start: int, stop: int) -> list[Ssb]:
         cell = self._cell
-        cfo_hz = (cell.ssb_offset_hz + self._cfo_hz) / self._speed - cell.ssb_offset_hz
+        cfo_hz = self.centre_hz - cell.ssb_offset_hz
         found = []
         for subframe in self._subframes(start, stop):
             for beam, symbol in self._ssbs_in(subframe):
@@ -151,7 +159,7 @@ class Carrier:
             links[:] = len(cell.beams)
             return grid, links
 
-        grid, links = self._traffic(subframe, cell.traffic)
+        grid, links = self._traffic(subframe, self._load(subframe))
         sfn, half_frame = self._frame(subframe)
         for beam, symbol in self._ssbs_in(subframe):
             mib = Mib(sfn=sfn, half_frame=half_frame, scs_common_khz=round(cell.scs_hz / 1000))
@@ -163,6 +171,15 @@ class Carrier:
         grid *= np.array([amplitude(gain) for gain in cell.gains_db], np.float32)[links, None]
         return grid, links
 
+    def _load(self, subframe: int) -> float:
+        cell = self._cell
+        if cell.traffic_hold_s is None:
+            return cell.traffic
+        spell = math.floor(subframe / 1e3 / cell.traffic_hold_s)
+        return (0.0, cell.traffic, 1.0)[
+            int(random_bytes((*self._seed, _LOAD), spell, 1, 1)[0, 0]) % 3
+        ]
+
     def _traffic(self, subframe: int, load: float) -> tuple[Samples, NDArray[np.intp]]:
         """64-QAM on a random share of each slot's resource blocks, each slot on a random beam."""
         shape = (self._symbols, self._subcarriers)
@@ -170,7 +187,7 @@ class Carrier:
             return np.zeros(shape, np.complex64), np.zeros(self._symbols, np.intp)
         random = np.random.default_rng((*self._seed, _TRAFFIC, subframe % 2**64))
         slots, blocks = self._symbols // _SLOT, self._subcarriers // _BLOCK
-        points = random.integers(len(_QAM64), size=(slots, _SLOT, shape[1]), dtype=np.uint8)
+        points = random.integers(64, size=(slots, _SLOT, shape[1]), dtype=np.uint8)
         grid = _QAM64.take(points)
         grid *= (random.random((slots, 1, blocks)) < load).repeat(_BLOCK, axis=2)
         links = random.integers(len(self._cell.beams), size=slots, dtype=np.intp)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nrwatch.errors import InputError
 from nrwatch.nr.numerology import PERIODS_MS
 from nrwatch.sim.channel import Channel
-from nrwatch.sim.common import MAX_DB, require_within
+from nrwatch.sim.common import MAX_DB, Spans, require_spans, require_within
 
 _CASES = {15_000: ("A",), 30_000: ("C", "B")}  # TS 38.213, 4.1; the first is the default
 
@@ -31,6 +31,8 @@ class Cell:
     uplink_db: float | None = None  # TDD: every fifth subframe is uplink, this far above the SSB
     channel: Channel | None = None
     resource_blocks: int = 106  # the carrier's width round the SSB, cut to the stream's band
+    traffic_hold_s: float | None = None  # the load jumps this often: idle, `traffic` or full
+    off_air: Spans = ()  # when it sends nothing
 
     def __post_init__(self) -> None:
         require_within("the PCI", self.pci, 0, 1007)
@@ -52,6 +54,9 @@ class Cell:
         require_within("the first SFN", self.first_sfn, 0, 1023)
         require_within("the traffic load", self.traffic, 0, 1)
         require_within("the number of resource blocks", self.resource_blocks, 20, 275)
+        if self.traffic_hold_s is not None:
+            require_within("the time that a load holds in s", self.traffic_hold_s, 1e-3, 1e6)
+        require_spans("time off the air", self.off_air)
 
     @property
     def pattern(self) -> str:

@@ -1,5 +1,6 @@
 """Small pieces that the simulator's parts share."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from nrwatch.errors import InputError
 
 Samples = NDArray[np.complex64]
 Seed = tuple[int, ...]  # the scene's seed, then what tells one random stream from the others
+Spans = tuple[tuple[float, float], ...]  # (start_s, end_s), in the time of the stream
 
 MAX_DB = 200.0  # keeps every level within float32
 
@@ -36,3 +38,48 @@ def add_overlap(out: Samples, start: int, piece: Samples, piece_start: int) -> N
     low, high = max(start, piece_start), min(start + len(out), piece_start + len(piece))
     if low < high:
         out[low - start : high - start] += piece[low - piece_start : high - piece_start]
+
+
+def require_spans(name: str, spans: Spans) -> None:
+    for start_s, end_s in spans:
+        if not 0 <= start_s < end_s:
+            raise InputError(f"{name} needs 0 <= start < end, not {start_s} s to {end_s} s")
+
+
+def inside(spans: Spans, start: int, stop: int, rate_hz: float) -> list[tuple[int, int]]:
+    """The half-open ranges of samples in [start, stop) that `spans` cover, sorted and disjoint."""
+    ranges: list[tuple[int, int]] = []
+    for start_s, end_s in sorted(s for s in spans if s[1] * rate_hz > start):
+        if start_s * rate_hz > stop:
+            break
+        low, high = (round(min(max(t * rate_hz, start), stop)) for t in (start_s, end_s))
+        if ranges and low <= ranges[-1][1]:
+            ranges[-1] = (ranges[-1][0], max(high, ranges[-1][1]))
+        elif low < high:
+            ranges.append((low, high))
+    return ranges
+
+
+def outside(spans: Spans, start: int, stop: int, rate_hz: float) -> list[tuple[int, int]]:
+    """The ranges that `inside` leaves."""
+    edges = [start, *(n for each in inside(spans, start, stop, rate_hz) for n in each), stop]
+    return [(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True) if low < high]
+
+
+def oscillator(start: int, count: int, step: float, turns: float = 0.0) -> Samples:
+    """Part of a complex exponential that makes `step` turns a sample, and `turns` at sample 0."""
+    return phasor(np.arange(start, start + count) * step + turns)
+
+
+def random_bytes(seed: Seed, first: int, count: int, width: int) -> NDArray[np.uint8]:
+    """Rows `first` to `first + count` of an endless random table, `width` bytes wide."""
+    words, per_row = np.random.PCG64(seed), -(-width // 8)
+    words.advance(first * per_row % 2**128)
+    return words.random_raw((count, per_row)).view(np.uint8)[:, :width]
+
+
+def qam(order: int) -> Samples:
+    """A square constellation of unit mean power, repeated so that any byte picks a point."""
+    side = math.isqrt(order)
+    levels = np.arange(1 - side, side, 2) / math.sqrt(2 * (order - 1) / 3)
+    return np.resize(levels[:, None] + 1j * levels, 256).astype(np.complex64)

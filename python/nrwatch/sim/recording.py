@@ -19,7 +19,7 @@ class Recording:
     re_power: float  # of the SSB that SNR and SJR refer to
     scs_hz: int
     period_s: float | None = None  # None: its length if that is whole half frames, else padded
-    ssbs: tuple[Ssb, ...] = ()  # those in `samples`, if known
+    ssbs: tuple[Ssb, ...] = ()  # those in `samples`, if known; jammers aim at the first's cell
 
     def __post_init__(self) -> None:
         if self.samples.ndim != 1 or not len(self.samples):
@@ -34,6 +34,7 @@ class Playback:
     def __init__(self, recording: Recording, rate_hz: float) -> None:
         self._recording = recording
         length = len(recording.samples)
+        self.centre_hz = sum(ssb.ssb_offset_hz + ssb.cfo_hz for ssb in recording.ssbs[:1])
         half_frame, usual = HALF_FRAME_S * rate_hz, _USUAL_PERIOD_S * rate_hz
         if recording.period_s is not None:
             self._period = round(recording.period_s * rate_hz)
@@ -55,6 +56,10 @@ class Playback:
             for ssb in self._recording.ssbs
             if start <= origin + ssb.sample < stop
         ]
+
+    def aimed_at(self, ssb: Ssb) -> bool:
+        first = self._recording.ssbs[0]
+        return (ssb.pci, ssb.ssb_offset_hz) == (first.pci, first.ssb_offset_hz)
 
     def _origins(self, start: int, stop: int) -> range:
         return range(start - start % self._period, stop, self._period)

@@ -1,21 +1,35 @@
 """A scene, and the samples that a radio would take of it."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from nrwatch.errors import InputError
+from nrwatch.nr.numerology import CP_FRACTION, SSB_SUBCARRIERS, SSB_SYMBOLS
 from nrwatch.sim.carrier import Carrier, Radio
 from nrwatch.sim.cell import Cell, Ssb
-from nrwatch.sim.common import MAX_DB, Samples, require_within
-from nrwatch.sim.jammers import Jammer, add_jammer
+from nrwatch.sim.common import (
+    MAX_DB,
+    Samples,
+    Spans,
+    amplitude,
+    inside,
+    oscillator,
+    outside,
+    require_within,
+)
+from nrwatch.sim.frontend import Frontend, Impairments
+from nrwatch.sim.jammers import Jammer, Target
 from nrwatch.sim.noise import Reference, add_awgn
 from nrwatch.sim.recording import Playback, Recording
+from nrwatch.sim.timeline import Break, Stretch, Timeline
+from nrwatch.sim.waveforms import add_jammer
 
 RE_POWER = 1e-6  # of a cell at power_db=0: a full 20 MHz carrier is then 29 dB below full scale
 
-_NOISE, _JAMMERS, _CELLS = 1, 2, 3  # keep the random streams apart
+_NOISE, _JAMMERS, _CELLS, _FRONTEND = 1, 2, 3, 4  # keep the random streams apart
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +44,9 @@ class Scene:
     jammers: tuple[Jammer, ...] = ()
     seed: int = 0
     recording: Recording | None = None  # played in place of the cells
+    frontend: Frontend = field(default_factory=Frontend)
+    breaks: tuple[Break, ...] = ()  # dropped samples and retunes
+    repeat_s: float | None = None  # the first this much, with its noise, is played over and over
 
     def __post_init__(self) -> None:
         require_within("the sample rate in Hz", self.rate_hz, 1e6, 1e9)
@@ -37,15 +54,32 @@ class Scene:
         require_within("the SNR in dB", self.snr_db or 0, -MAX_DB, MAX_DB)
         require_within("the clock error in ppm", self.clock_ppm, -1000, 1000)
         require_within("the seed", self.seed, 0, 2**64)
+        if self.repeat_s is not None:
+            require_within("the length repeated in s", self.repeat_s, 1e-3, 1e6)
         if self.recording is not None and self.clock_ppm:
             raise InputError("a clock error can't be added to a recording")
 
     @property
     def reference(self) -> Reference:
+        """`antenna_reference` as it comes out of the radio, before any gain step."""
+        heard = self.antenna_reference
+        return replace(heard, re_power=heard.re_power * amplitude(self.frontend.gain_db) ** 2)
+
+    @property
+    def antenna_reference(self) -> Reference:
         """What SNR and SJR refer to: the recording, or an unfaded RE at the first cell's SCS."""
         if self.recording is not None:
             return Reference(self.recording.re_power, self.rate_hz, self.recording.scs_hz)
         return Reference(RE_POWER, self.rate_hz, (self.cells[0] if self.cells else Cell()).scs_hz)
+
+
+@dataclass(frozen=True, slots=True)
+class Silence:
+    """The truth about a stretch in which the first cell can't be heard."""
+
+    start_s: float
+    end_s: float
+    cause: str  # "off_air", "dead_input" or "retuned"
 
 
 class Simulation:
@@ -53,26 +87,35 @@ class Simulation:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self._sources: list[Carrier | Playback]
+        self._sources: list[tuple[Carrier | Playback, Spans]]  # each with its time off the air
         if scene.recording is not None:
-            self._sources = [Playback(scene.recording, scene.rate_hz)]
+            self._sources = [(Playback(scene.recording, scene.rate_hz), ())]
         else:
             radio = Radio(scene.rate_hz, scene.frequency_hz, scene.clock_ppm)
             self._sources = [
-                Carrier(cell, radio, RE_POWER, (scene.seed, _CELLS, number))
+                (Carrier(cell, radio, RE_POWER, (scene.seed, _CELLS, number)), cell.off_air)
                 for number, cell in enumerate(scene.cells)
             ]
+        self._reference = scene.antenna_reference
+        self._timeline = Timeline(scene.breaks, scene.repeat_s, scene.rate_hz)
+        self._impairments = Impairments(scene.frontend, scene.reference, (scene.seed, _FRONTEND))
+        self._target = Target()
+        if self._sources:
+            self._target = Target(self._sources[0][0].centre_hz, self._aimed_at)
 
     def render(self, start: int, count: int) -> Samples:
         """Samples `start` to `start + count`, as a new array."""
-        scene, reference, start = self.scene, self.scene.reference, int(start)
+        scene, start = self.scene, int(start)
         out = np.zeros(count, np.complex64)
-        for source in self._sources:
-            source.add_to(out, start)
-        if scene.snr_db is not None:
-            add_awgn(out, start, scene.snr_db, reference, (scene.seed, _NOISE))
-        for number, jammer in enumerate(scene.jammers):
-            add_jammer(out, start, jammer, reference, (scene.seed, _JAMMERS, number))
+        for stretch in self._timeline.stretches(start, start + count):
+            part = out[stretch.start - start : stretch.stop - start]
+            if scene.snr_db is not None:
+                on_air = stretch.start + stretch.ahead
+                add_awgn(part, on_air, scene.snr_db, self._reference, (scene.seed, _NOISE))
+                self._impairments.drift(part, stretch.start)
+            if self._tuned_in(stretch):
+                part += self._antenna(stretch)
+        self._impairments.apply(out, start)
         return out
 
     def chunks(self, count: int, size: int = 1 << 18) -> Iterator[Samples]:
@@ -81,6 +124,65 @@ class Simulation:
             yield self.render(start, min(size, count - start))
 
     def ssbs(self, start: int, stop: int) -> list[Ssb]:
-        """The SSBs that begin in [start, stop), in order of time. The last may end after `stop`."""
-        found = [ssb for source in self._sources for ssb in source.ssbs(start, stop)]
+        """The SSBs that begin in [start, stop), in order of time. The last may end after `stop`.
+
+        One that a break or an outage cuts into is left out.
+        """
+        rate_hz, found = self.scene.rate_hz, []
+        for source, off_air in self._sources:
+            silent = (*off_air, *self.scene.frontend.dead)
+            for ssb in self._sent(source, start, stop):
+                low = math.ceil(ssb.sample)
+                high = low + round(SSB_SYMBOLS * (1 + CP_FRACTION) * rate_hz / ssb.scs_hz)
+                stretch, *others = self._timeline.stretches(low, high)
+                if self._tuned_in(stretch) and not (others or inside(silent, low, high, rate_hz)):
+                    found.append(replace(ssb, ssb_offset_hz=ssb.ssb_offset_hz - stretch.shift_hz))
         return sorted(found, key=lambda ssb: ssb.sample)
+
+    def outages(self, start: int, stop: int) -> list[Silence]:
+        """When, within samples [start, stop), the first cell is not heard. Causes may overlap."""
+        rate_hz = self.scene.rate_hz
+        away = (s for s in self._timeline.stretches(start, stop) if not self._tuned_in(s))
+        causes = {
+            "off_air": self._sources[0][1] if self._sources else (),
+            "dead_input": self.scene.frontend.dead,
+            "retuned": tuple((each.start / rate_hz, each.stop / rate_hz) for each in away),
+        }
+        found = [
+            Silence(low / rate_hz, high / rate_hz, cause)
+            for cause, spans in causes.items()
+            for low, high in inside(spans, start, stop, rate_hz)
+        ]
+        return sorted(found, key=lambda each: each.start_s)
+
+    def _antenna(self, stretch: Stretch) -> Samples:
+        """The cells and the jammers, as the radio is tuned."""
+        scene, start = self.scene, stretch.start
+        out = np.zeros(stretch.stop - start, np.complex64)
+        for source, off_air in self._sources:
+            for low, high in outside(off_air, start, stretch.stop, scene.rate_hz):
+                source.add_to(out[low - start : high - start], low + stretch.ahead)
+        for number, jammer in enumerate(scene.jammers):
+            seed = (scene.seed, _JAMMERS, number)
+            add_jammer(out, start, jammer, self._reference, seed, self._target)
+        if stretch.shift_hz or stretch.turns:
+            out *= oscillator(start, len(out), -stretch.shift_hz / scene.rate_hz, stretch.turns)
+        return out
+
+    def _tuned_in(self, stretch: Stretch) -> bool:
+        """Whether a retune has left the first cell's SSB within the band."""
+        room_hz = (self.scene.rate_hz - SSB_SUBCARRIERS * self._reference.scs_hz) / 2
+        return not stretch.shift_hz or abs(self._target.centre_hz - stretch.shift_hz) <= room_hz
+
+    def _sent(self, source: Carrier | Playback, start: int, stop: int) -> list[Ssb]:
+        """A source's schedule of SSBs, at their positions in the stream."""
+        return [
+            replace(ssb, sample=ssb.sample - each.ahead) if each.ahead else ssb
+            for each in self._timeline.stretches(start, stop)
+            for ssb in source.ssbs(each.start + each.ahead, each.stop + each.ahead)
+        ]
+
+    def _aimed_at(self, start: int, stop: int) -> list[Ssb]:
+        source = self._sources[0][0]
+        ssbs = self._sent(source, start, stop)
+        return list(filter(source.aimed_at, ssbs)) if isinstance(source, Playback) else ssbs

@@ -13,6 +13,7 @@ constexpr int delay_steps = 32;  // fractional delays per chip
 constexpr float coarse_gate = 7.0f;  // PSS, on the grid of chips
 constexpr float score_cap = 17.0f;   // so that a strong PSS or SSS cannot carry a false other half
 constexpr float joint_gate = 25.5f;
+constexpr float lone_pss = 28.0f, absent_sss = 12.0f;
 constexpr std::size_t most_peaks = 48;  // per band and block, which bounds the time on any input
 constexpr float spike_over_median = 8.0f;
 
@@ -159,11 +160,13 @@ void Search::score(const Lane& lane, const Band& band, Peak peak, std::vector<Ca
       rows[row * sequence + k] = carriers[k] * tables_.sss_x0[m];
   std::array<float, 336> sss;
   simd::correlate_shifts(rows.data(), x1_twice_.data(), sss.data());
+  const int bin = band.centre_bin + bins_per_step * peak.step;
+  if (pss > lone_pss && *std::max_element(sss.begin(), sss.end()) < absent_sss * unit)
+    found.push_back({sample, bin, peak.n_id_2, pss, 0.0f});
   // Cells that share a PSS and a start time differ only here, so every strong SSS is kept.
   for (int n_id_1 = 0; n_id_1 < 336; ++n_id_1)
     if (sss[n_id_1] > sss_gate * unit)
-      found.push_back({sample, band.centre_bin + bins_per_step * peak.step,
-                       3 * n_id_1 + peak.n_id_2, pss, sss[n_id_1] / unit});
+      found.push_back({sample, bin, 3 * n_id_1 + peak.n_id_2, pss, sss[n_id_1] / unit});
 }
 
 std::vector<Candidate> Search::run(const cf32* in, std::size_t count,

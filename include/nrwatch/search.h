@@ -19,6 +19,7 @@ struct Band {
 };
 
 // The scores are correlations squared over the symbol's energy: mean 1 on noise, at most 128.
+// A strong PSS with no SSS after it comes with sss = 0, and its N_ID2 for the PCI.
 struct Candidate {
   double sample;  // where the PSS symbol starts, after its cyclic prefix
   int bin;        // of subcarrier 120

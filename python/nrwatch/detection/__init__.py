@@ -1,11 +1,12 @@
 """Observations in, verdicts and incidents out."""
 
 from nrwatch.detection.detector import Detector, DetectorConfig
-from nrwatch.detection.events import Alarm, CellHit, Event, Incident, Outage, Verdict
+from nrwatch.detection.events import Alarm, CellHit, Clipping, Event, Incident, Outage, Verdict
 
 __all__ = [
     "Alarm",
     "CellHit",
+    "Clipping",
     "Detector",
     "DetectorConfig",
     "Event",

@@ -18,6 +18,7 @@ from nrwatch.detection.residual import (
     expected_pss,
     measure,
     power,
+    shares_pss,
     signal_power,
 )
 from nrwatch.nr.grid import SYNC
@@ -44,7 +45,10 @@ class Comparison:
     unit: float
     signal_power: float  # the cell's mean so far, in the input's units
     signal: float  # the cell's power in this SSB, over what it was when the baseline was learnt
-    ratio: float  # the residual's level over the expected
+    load: float  # the same, with the neighbours' SSBs: what the receiver's distortion goes by
+    pss_gain: complex | None
+    expected: float  # the level that the residual should have
+    ratio: float  # its level over that, after whatever is in doubt has been allowed for
     level_z: float
     level_std: float
     shape_z: NDArray[np.float64]
@@ -93,11 +97,18 @@ class Baseline:
     def compare(self, observation: Observation) -> Comparison:
         left = self._scaled(observation.residual)
         channel = self._scaled(observation.channel)
-        residual = measure(left, channel, observation.pci % 3, self.whitening, self.pss_gain)
+        pss_gain = None if shares_pss(observation) else self.pss_gain
+        residual = measure(left, channel, observation.pci % 3, self.whitening, pss_gain)
         signal = signal_power(observation) / (self.unit * self.snr)
+        load = signal + observation.neighbour_power / (self.unit * self.snr)
         # Where nothing decoded, the "signal" may be the jammer, and must not excuse it.
-        expected, level_std = self.level.expect(signal if observation.mib else min(signal, 1.0))
+        expected, level_std = self.level.expect(load if observation.mib else min(load, 1.0))
         ratio = residual.level / expected
+        shape_error = residual.shape - self.shape_mean
+        if doubt := observation.doubt_power / self.unit / expected:
+            ratio = max(ratio / (1 + doubt), min(ratio, 1.0))
+            slack = math.log1p(10 * doubt / ratio)
+            shape_error -= shape_error.clip(-slack, slack)
         shape_std = np.maximum(np.sqrt(self.shape_var), SHAPE_STD)
         return Comparison(
             residual=residual,
@@ -106,10 +117,13 @@ class Baseline:
             unit=self.unit,
             signal_power=self.signal_power,
             signal=signal,
+            load=load,
+            pss_gain=pss_gain,
+            expected=expected,
             ratio=ratio,
             level_z=math.log(ratio) / level_std,
             level_std=level_std,
-            shape_z=(residual.shape - self.shape_mean) / shape_std,
+            shape_z=shape_error / shape_std,
             shape_std=shape_std,
         )
 
@@ -117,8 +131,8 @@ class Baseline:
         """Take in an SSB that was judged clean."""
         self.count += 1
         weight = 1 / min(self.count, _MEMORY)
-        self.level.update(clean.signal, clean.residual.level, elapsed_s)
-        error = clean.residual.shape - self.shape_mean
+        self.level.update(clean.load, clean.ratio * clean.expected, elapsed_s)
+        error = clean.shape_z * clean.shape_std
         self.shape_mean += weight * error
         self.shape_var += weight * (error**2 - self.shape_var)
         self.colour = self.colour + weight * (clean.raw / clean.residual.level - self.colour)
@@ -140,9 +154,13 @@ def decibels(ratio: float) -> float:
     return 10 * math.log10(max(ratio, 1e-6))
 
 
-def _quiet_part(observations: list[Observation]) -> list[Observation]:
+def _left(observation: Observation) -> float:
+    return max(observation.noise_power - observation.neighbour_power, 0.0)
+
+
+def quiet_part(observations: list[Observation]) -> list[Observation]:
     """Leaves out a stretch that stands well above the rest: a jammer, or another gain."""
-    levels = np.array([o.noise_power for o in observations])
+    levels = np.array([_left(o) for o in observations])
     ordered = np.sort(levels)[MIN_SSBS - 1 :]
     for below, above in pairwise(ordered):
         loud = levels > below
@@ -154,18 +172,19 @@ def _quiet_part(observations: list[Observation]) -> list[Observation]:
 
 def learn(observations: list[Observation]) -> Baseline:
     """A baseline from `MIN_SSBS` or more SSBs of one beam, in order of time."""
-    observations = _quiet_part(observations)
+    observations = quiet_part(observations)
     count = len(observations)
     signals = np.array([signal_power(o) for o in observations])
     usual_signal = float(signals.mean()) or observations[0].noise_power
-    unit = max(float(np.median([o.noise_power for o in observations])), usual_signal / _BEST_SNR)
+    unit = max(float(np.median([_left(o) for o in observations])), usual_signal / _BEST_SNR)
     snr = usual_signal / unit
     gain = np.float32(1 / math.sqrt(unit))
     powers = np.stack([power(o.residual * gain) for o in observations])
     levels = np.maximum(np.tensordot(powers, WEIGHTS / NOISE_SHARE), 1e-6)
     colour = (powers / levels[:, None, None]).mean(axis=0)
 
-    channels = [o.channel * gain for o in observations]
+    alone = [o for o in observations if not shares_pss(o)] or observations
+    channels = [o.channel * gain for o in alone]
     pairs = [(expected_pss(channel), channel[0, SYNC]) for channel in channels]
     pss_gain = sum(complex(np.vdot(a, b)) for a, b in pairs) or 1.0
     # Noise shrinks a fitted gain, so take the nearer of the two in TS 38.213, 4.1: 0 and 3 dB.
@@ -202,7 +221,7 @@ def learn(observations: list[Observation]) -> Baseline:
     level.spread = max(float(np.log(levels).var(ddof=1)), LEVEL_STD**2)
     level.count = MIN_SSBS
     for comparison, observation in zip(seen, observations, strict=True):
-        level.update(comparison.signal, max(comparison.residual.level, 1e-3), observation.period_s)
+        level.update(comparison.load, max(comparison.residual.level, 1e-3), observation.period_s)
     # These SSBs were whitened by their own mean, which flatters them. New ones will not be.
     level.floor *= 1 + 1 / (4 * count)
     level.floor_var += (1 / (4 * count)) ** 2

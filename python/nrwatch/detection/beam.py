@@ -1,18 +1,36 @@
 """One beam over time: learns its baseline, and keeps jammers out of it."""
 
+import math
 from dataclasses import dataclass
+from enum import IntEnum
 
-from nrwatch.detection.baseline import MIN_SSBS, Baseline, Comparison, decibels, learn
+from nrwatch.detection.baseline import MIN_SSBS, Baseline, Comparison, decibels, learn, quiet_part
+from nrwatch.detection.traffic import TrafficTest
 from nrwatch.receiver.types import Observation
 
 # An even rise of less than this cannot be told from a drifting noise floor, so it is scored but
 # is not called jamming.
 MIN_RISE = 10**0.15
+_CROWDED_RISE, _CROWDED_S = 1.9, 5.0
+_RAISED_Z, _PLAIN_Z = 4.0, 8.0
+_TRAFFIC_MARGIN = 4.0  # traffic may be this much stronger than its cell's SSB
+_UNSTEADY = 0.1
+_RETUNE = 0.4  # subcarriers
 _MAX_LEARNING_SSBS = 400
 _SUSPECT_Z, _CALM_Z = 3.5, 1.5
 _UNEVEN_Z = 6.0
 _GAIN_ODDS, _DOUBT_ODDS, _JAMMER_ODDS, _SETTLED_ODDS = 8.0, -3.0, -8.0, -24.0
 _LONGEST_DOUBT = 40  # SSBs
+
+
+class Standing(IntEnum):
+    """What the physics says of an SSB, whatever its score."""
+
+    USUAL = 0  # nothing beyond what the site, its neighbours or the radio can do
+    UNSEEN = 1  # not found, and the window may just hold someone's traffic
+    DOUBTFUL = 2  # raised, but that may well be a gain step or a neighbour
+    LIKELY = 3  # probably jammed, though a gain step is not yet ruled out
+    PLAIN = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,9 +39,8 @@ class Reading:
 
     observation: Observation
     comparison: Comparison | None = None
-    first_miss: bool = False  # not found, when the one before was
-    maybe_gain: bool = False  # an even rise that may well be a step in the receiver's gain
-    provisional: bool = False  # probably a jammer, but a gain step is not yet ruled out
+    standing: Standing = Standing.USUAL
+    since_s: float | None = None  # when this trouble began, if that was during learning
 
 
 @dataclass(slots=True)
@@ -47,40 +64,75 @@ class Beam:
         self._was_found = True
         self._suspicion = 0.0  # while it is up, the baseline stands still
         self._step: _Step | None = None
+        self._traffic = TrafficTest()
+        self._cfo_hz: float | None = None
+        self._crowded_s = -math.inf
+        self._since_s: float | None = None
 
-    def read(self, observation: Observation, may_learn: bool = True) -> Reading:
-        elapsed_s, self.last_s = observation.time_s - self.last_s, observation.time_s
-        first_miss, self._was_found = self._was_found and not observation.found, observation.found
+    def read(self, observation: Observation, neighbour_power: float = 0.0) -> Reading:
+        """`neighbour_power` is that of the strongest other cell that may send traffic here."""
+        o = observation
+        elapsed_s, self.last_s = o.time_s - self.last_s, o.time_s
+        first_miss, self._was_found = self._was_found and not o.found, o.found
+        if o.mib:
+            if abs(o.cfo_hz - (self._cfo_hz or o.cfo_hz)) > _RETUNE * o.scs_hz:
+                self.baseline, self._lesson, self._step = None, [], None  # the spurs have moved
+            self._cfo_hz = o.cfo_hz
+        if o.neighbours:
+            self._crowded_s = o.time_s
+        baseline = self.baseline or self._learn(o)
+        if baseline is None:
+            return Reading(o)
+
+        comparison = baseline.compare(o)
+        if o.found and self._weigh_step(baseline, comparison):
+            comparison = baseline.compare(o)
+        if o.found:
+            step = self._step
+            if o.mib and (step is None or step.odds <= _SETTLED_ODDS):
+                baseline.follow_signal(comparison.signal)
+            if step is None:
+                self._follow(baseline, comparison, elapsed_s)
+        standing = self._standing(o, comparison, first_miss, neighbour_power)
+        if standing is Standing.USUAL:
+            self._since_s = None
+        return Reading(o, comparison, standing, self._since_s)
+
+    def _learn(self, o: Observation) -> Baseline | None:
         lesson = self._lesson
-        if self.baseline is None:
-            if len(lesson) >= MIN_SSBS and self.last_s - lesson[0].time_s > self._learning_s - 1e-3:
-                self.baseline, self._lesson = learn(lesson), []
-            else:
-                if observation.found and may_learn and observation.signal_power > 0:
-                    lesson.append(observation)
-                    if len(lesson) > _MAX_LEARNING_SSBS:
-                        lesson[:] = lesson[::2]
-                return Reading(observation)
+        if len(lesson) >= MIN_SSBS and o.time_s - lesson[0].time_s > self._learning_s - 1e-3:
+            self.baseline, self._lesson = learn(lesson), []
+            self._since_s = quiet_part(lesson)[-1].time_s + o.period_s
+        elif o.found and o.signal_power > 0:
+            lesson.append(o)
+            if len(lesson) > _MAX_LEARNING_SSBS:
+                lesson[:] = lesson[::2]
+        return self.baseline
 
-        baseline = self.baseline
-        comparison = baseline.compare(observation)
-        if not observation.found:
-            return Reading(observation, comparison, first_miss)
-        if self._weigh_step(baseline, comparison):
-            comparison = baseline.compare(observation)
+    def _standing(
+        self, o: Observation, c: Comparison, first_miss: bool, neighbour_power: float
+    ) -> Standing:
+        # Near the limit of detection, a neighbour's SSB is sometimes cancelled and sometimes not.
+        least = _CROWDED_RISE if o.time_s - self._crowded_s < _CROWDED_S else MIN_RISE
+        raised = c.ratio > least and c.level_z > _RAISED_Z
+        if not raised and not (o.found and c.unevenness > _PLAIN_Z):
+            return Standing.USUAL
+        usual = c.expected * c.unit
+        excess = (c.ratio - 1) * usual
+        if not o.found and (first_miss or excess < _TRAFFIC_MARGIN * c.signal_power):
+            return Standing.UNSEEN
+        # A level that was never steady shows a neighbour too weak to be tracked.
+        unseen_power = 5 * usual if c.level_std > _UNSTEADY else 0.0
+        if excess < _TRAFFIC_MARGIN * max(neighbour_power, unseen_power) > 0 and c.ratio > 1:
+            traffic = self._traffic.is_traffic(o, c)
+            if traffic is not False:
+                return Standing.USUAL if traffic else Standing.DOUBTFUL
         step = self._step
-        if observation.mib and (step is None or step.odds <= _SETTLED_ODDS):
-            baseline.follow_signal(comparison.signal)
-        if step is None:
-            self._follow(baseline, comparison, elapsed_s)
-        if step is None or step.level_db < 0 or step.count > _LONGEST_DOUBT:
-            return Reading(observation, comparison)
-        return Reading(
-            observation,
-            comparison,
-            maybe_gain=step.odds > _DOUBT_ODDS,
-            provisional=step.odds > _JAMMER_ODDS,
-        )
+        if not o.found or step is None or step.level_db < 0 or step.count > _LONGEST_DOUBT:
+            return Standing.PLAIN
+        if step.odds > _DOUBT_ODDS:
+            return Standing.DOUBTFUL
+        return Standing.LIKELY if step.odds > _JAMMER_ODDS else Standing.PLAIN
 
     def _follow(self, baseline: Baseline, comparison: Comparison, elapsed_s: float) -> None:
         z = max(comparison.level_z, comparison.unevenness - 2)
@@ -102,7 +154,7 @@ class Beam:
         in any one SSB, so the evidence is summed, as in Wald's sequential test.
         """
         usual, _ = baseline.level.expect(1.0)
-        stepped = comparison.residual.level / usual
+        stepped = comparison.ratio * comparison.expected / usual
         still = abs(decibels(comparison.ratio)) < decibels(MIN_RISE) or abs(comparison.level_z) < 4
         if still or (comparison.ratio > 1 and comparison.unevenness > _UNEVEN_Z):
             self._step = None

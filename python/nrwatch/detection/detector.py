@@ -5,18 +5,27 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from nrwatch.detection.beam import MIN_RISE, Beam, Reading
+from nrwatch.detection.baseline import Baseline
+from nrwatch.detection.beam import Beam, Reading, Standing
 from nrwatch.detection.events import Event, State, Verdict
-from nrwatch.detection.evidence import Hit
-from nrwatch.detection.incidents import BeamKey, Incidents, beam_key
+from nrwatch.detection.evidence import BeamKey, beam_key
+from nrwatch.detection.incidents import Incidents
+from nrwatch.detection.kinds import Hit
 from nrwatch.detection.outages import Outages
-from nrwatch.detection.scorers import NetworkScorer, Scorer
+from nrwatch.detection.profile import load_profile
+from nrwatch.detection.scorers import Scorer, make_scorer
 from nrwatch.errors import InputError
 from nrwatch.receiver.types import Observation
 
 _RECEIVER_LAG_S = 0.01  # an SSB comes out of the receiver at most this long after it went in
 _MAX_BEAMS = 256
-_PLAIN_Z = 8.0
+_NEIGHBOUR_S = 60.0  # how long a cell that is out of sight may still be sending traffic
+_PEAK_DECAY = 0.995
+_PENDING: dict[Standing, State] = {
+    Standing.UNSEEN: "lost",
+    Standing.DOUBTFUL: "learning",
+    Standing.LIKELY: "jammed",
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,8 @@ class DetectorConfig:
     model: Path | None = None  # None: the one that comes with nrwatch
     learning_s: float = 1.0
     false_alarms_per_day: float = 1.0
+    detector: str | Scorer = "cae"  # see `make_scorer`
+    profile: Path | None = None  # from `nrwatch calibrate`; it takes the place of learning
 
     def __post_init__(self) -> None:
         if not 0 < self.learning_s < math.inf:
@@ -41,11 +52,18 @@ class Detector:
 
     def __init__(self, config: DetectorConfig | None = None) -> None:
         self._config = config = config or DetectorConfig()
-        self._scorer: Scorer = NetworkScorer(config.model)
+        self._scorer = make_scorer(config.detector, config.model)
         self._budget = config.false_alarms_per_day
-        self._beams: dict[BeamKey, Beam] = {}
+        known = load_profile(config.profile).baselines if config.profile else {}
+        self._beams = {key: Beam(config.learning_s, baseline) for key, baseline in known.items()}
+        self._cells: dict[tuple[float, int], dict[int, tuple[float, float]]] = {}
         self._incidents = Incidents()
         self._outages = Outages()
+
+    @property
+    def baselines(self) -> dict[BeamKey, Baseline]:
+        """Those of the beams that have finished learning."""
+        return {key: beam.baseline for key, beam in self._beams.items() if beam.baseline}
 
     @property
     def false_alarms_per_day(self) -> float:
@@ -63,7 +81,7 @@ class Detector:
 
     def push(self, observations: Iterable[Observation], now_s: float | None = None) -> list[Event]:
         """Judge these SSBs. `now_s` is how far the stream has come, with SSBs or without."""
-        readings = [self._beam(o).read(o) for o in observations]
+        readings = [self._read(o) for o in observations]
         events: list[Event] = []
         scores = self._scorer.score(readings)
         for reading, score in zip(readings, scores, strict=True):
@@ -72,9 +90,15 @@ class Detector:
             state, alarms = self._judge(reading, score)
             verdict = Verdict(o, score, state)
             events += [*self._outages.add(verdict), verdict, *alarms]
+            if o.false_pss_power:
+                events += self._incidents.false_pss(o)
         if now_s is not None:
             events += self._incidents.tick(now_s - _RECEIVER_LAG_S)
         return events
+
+    def hear(self, alive: bool) -> None:
+        """Say whether the input is more than a constant: it names the cause if no cell is found."""
+        self._outages.heard |= alive
 
     def flush(self, end_s: float) -> list[Event]:
         """Close whatever is open, once the stream has ended."""
@@ -90,21 +114,30 @@ class Detector:
             self._beams[key] = Beam(self._config.learning_s)
         return self._beams[key]
 
+    def _read(self, o: Observation) -> Reading:
+        cells = self._cells.setdefault((o.ssb_offset_hz, o.scs_hz), {})
+        if o.found:
+            cells[o.pci] = max(o.signal_power, _PEAK_DECAY * cells.get(o.pci, (0, 0))[0]), o.time_s
+        # A cell sends no traffic on its own SSB.
+        others = (
+            power
+            for pci, (power, seen_s) in cells.items()
+            if pci != o.pci and pci not in o.neighbours and o.time_s - seen_s < _NEIGHBOUR_S
+        )
+        return self._beam(o).read(o, max(others, default=0.0))
+
     def _judge(self, reading: Reading, score: float) -> tuple[State, list[Event]]:
-        o, comparison = reading.observation, reading.comparison
+        o, comparison, standing = reading.observation, reading.comparison, reading.standing
         if comparison is None:
             return "learning" if o.found else "lost", []
-        plain = (comparison.ratio > MIN_RISE and comparison.level_z > 4) or (
-            o.found and comparison.unevenness > _PLAIN_Z
-        )
-        if score <= self.threshold(o.period_s) or (self._scorer.guarded and not plain):
+        if not self._scorer.guarded and standing is not Standing.UNSEEN:
+            standing = Standing.PLAIN
+        if score <= self.threshold(o.period_s) or standing is Standing.USUAL:
             self._incidents.clean(o)
             return "clear" if o.found else "lost", []
 
         hit = Hit(o, comparison)
-        if self._incidents.open or not (reading.first_miss or reading.provisional):
-            return "jammed", self._incidents.jammed(hit)
+        if standing is Standing.PLAIN or self._incidents.open:
+            return "jammed", self._incidents.jammed(hit, reading.since_s)
         self._incidents.defer(hit)
-        if reading.first_miss:  # after a jump in the stream, the window holds someone's traffic
-            return "lost", []
-        return "learning" if reading.maybe_gain and self._scorer.guarded else "jammed", []
+        return _PENDING[standing], []

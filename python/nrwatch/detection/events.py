@@ -61,4 +61,13 @@ class Outage:
     pci: int | None = None
 
 
-Event = Verdict | Alarm | Incident | Outage
+@dataclass(frozen=True, slots=True)
+class Clipping:
+    """A stretch in which the radio was overdriven. `share` is the most values at full scale."""
+
+    start_s: float
+    end_s: float
+    share: float
+
+
+Event = Verdict | Alarm | Incident | Outage | Clipping

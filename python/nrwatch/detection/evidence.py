@@ -1,23 +1,25 @@
 """What an incident's SSBs say about the jammer: how strong it is, where, and of what kind."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
-from nrwatch.detection.baseline import Comparison
 from nrwatch.detection.events import CellHit
-from nrwatch.receiver.channel import NOISE_SHARE
+from nrwatch.detection.kinds import Hit, band, classify
+from nrwatch.nr.grid import SYNC
+from nrwatch.receiver.channel import FREEDOM, NOISE_SHARE
 from nrwatch.receiver.types import Observation
 
+BeamKey = tuple[float, int, int, int]  # SSB offset, spacing, PCI and SSB index
 
-@dataclass(slots=True)
-class Hit:
-    """One jammed SSB."""
+_KEPT_HITS = 32  # for each beam, spread over the incident
+_PSS_SHARE = (SYNC.stop - SYNC.start) / NOISE_SHARE.size
 
-    observation: Observation
-    comparison: Comparison
-    after_gap: bool = False  # the beam's SSB before it was not jammed
+
+def beam_key(observation: Observation) -> BeamKey:
+    return observation.ssb_offset_hz, observation.scs_hz, observation.pci, observation.ssb_index
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,45 +35,83 @@ class Summary:
 class _BeamSums:
     def __init__(self) -> None:
         self.signal_power = 0.0
-        self.count = self.decoded = self.even = 0
-        self.excess = np.zeros(NOISE_SHARE.shape)  # in the input's units
+        self.count = self.decoded = 0  # of the hits
+        self.spanned = 0  # SSBs from the first hit to the last
+        self.excess = np.zeros(NOISE_SHARE.shape)
+        self.taken_for_pss = 0.0
+        self.kept: list[Hit] = []
+        self._stride = 1
 
     def add(self, hit: Hit) -> None:
-        comparison = hit.comparison
-        self.signal_power = comparison.signal_power
-        usual = comparison.colour * (comparison.residual.level / comparison.ratio)
-        self.excess += (comparison.raw - usual).astype(np.float64) * comparison.unit
-        self.count += 1
+        c = hit.comparison
+        self.signal_power = c.signal_power
+        self.excess += hit.excess
+        self.taken_for_pss += c.residual.pss_excess * c.residual.level * c.unit
+        self.spanned += 1 + (hit.missed if self.count else 0)
         self.decoded += hit.observation.mib is not None
-        self.even += comparison.unevenness < 6
+        if self.count % self._stride == 0:
+            self.kept.append(hit)
+            if len(self.kept) > _KEPT_HITS:
+                self.kept, self._stride = self.kept[::2], 2 * self._stride
+        self.count += 1
+
+    def jammer_power(self, kind: str) -> float:
+        """Per element, over all the SSBs spanned."""
+        # The fit takes its share of any jammer, but nearly all of a PSS like the cell's own.
+        taken = max(self.taken_for_pss, 0.0) / NOISE_SHARE.size if kind == "false_pss" else 0.0
+        return float(self.excess.sum() / FREEDOM + taken) / self.spanned
 
 
 class Evidence:
-    """Running sums, so that an incident of any length takes the same memory."""
+    """Running sums and a few SSBs, so that an incident of any length takes the same memory."""
 
     def __init__(self) -> None:
-        self._beams: dict[tuple[float, int, int, int], _BeamSums] = {}
+        self._beams: dict[BeamKey, _BeamSums] = defaultdict(_BeamSums)
+        self._baited: set[BeamKey] = set()
+        self._bait_power = self._baited_power = 0.0
 
     def add(self, hit: Hit) -> None:
-        o = hit.observation
-        key = (o.ssb_offset_hz, o.scs_hz, o.pci, o.ssb_index)
-        if key not in self._beams:
-            self._beams[key] = _BeamSums()
-        self._beams[key].add(hit)
+        self._beams[beam_key(hit.observation)].add(hit)
+
+    def add_false_pss(self, observation: Observation) -> None:
+        """A PSS that missed the SSB. Its SJR is what it would be if it had not."""
+        self._baited.add(beam_key(observation))
+        self._bait_power += observation.false_pss_power * _PSS_SHARE
+        self._baited_power += observation.signal_power
 
     def summary(self) -> Summary:
-        """The SJR and the kind are those of the strongest beam that was hit."""
-        best = max(self._beams.values(), key=lambda sums: sums.signal_power)
-        jammer = best.excess.sum() / best.count / NOISE_SHARE.sum()
-        signal = best.signal_power
-        cells: dict[tuple[int, float], list[int]] = {}
-        for offset_hz, _, pci, index in sorted(self._beams):
-            cells.setdefault((pci, offset_hz), []).append(index)
-        return Summary(
-            kind="barrage" if 2 * best.even > best.count else "unknown",
-            sjr_db=-10 * math.log10(max(jammer / signal, 1e-6)),
-            cells=tuple(CellHit(*cell, tuple(beams)) for cell, beams in cells.items()),
-            low_hz=min(offset_hz - 120.5 * scs_hz for offset_hz, scs_hz, *_ in self._beams),
-            high_hz=max(offset_hz + 119.5 * scs_hz for offset_hz, scs_hz, *_ in self._beams),
-            pbch_ok=2 * best.decoded > best.count,
-        )
+        """The SJR and the kind are those of the strongest beam that was hit throughout."""
+        if not self._beams:
+            spans = [(key, (SYNC.start, SYNC.stop - 1)) for key in self._baited]
+            return _summary("false_pss", self._baited_power, self._bait_power, spans, True)
+        most = max(sums.count for sums in self._beams.values())
+        steady = [sums for sums in self._beams.values() if 2 * sums.count >= most]
+        best = max(steady, key=lambda sums: sums.signal_power)
+        kind = classify(best.kept)
+        # Beams meet the same jammer, so the others help to average one that comes and goes.
+        carrier = beam_key(best.kept[0].observation)[:2]
+        alike = [s for key, s in self._beams.items() if key[:2] == carrier and s in steady]
+        jammer = float(np.mean([sums.jammer_power(kind) for sums in alike]))
+        pss_band = (SYNC.start, SYNC.stop - 1) if kind == "false_pss" else None
+        spans = [(key, pss_band or band(sums.excess)) for key, sums in self._beams.items()]
+        return _summary(kind, best.signal_power, jammer, spans, 2 * best.decoded > best.count)
+
+
+def _summary(
+    kind: str,
+    signal: float,
+    jammer: float,
+    spans: list[tuple[BeamKey, tuple[int, int]]],
+    pbch_ok: bool,
+) -> Summary:
+    cells: dict[tuple[int, float], list[int]] = defaultdict(list)
+    for (offset_hz, _, pci, index), _ in sorted(spans):
+        cells[pci, offset_hz].append(index)
+    return Summary(
+        kind=kind,
+        sjr_db=-10 * math.log10(min(max(jammer / (signal or math.inf), 1e-6), 1e10)),
+        cells=tuple(CellHit(*cell, tuple(beams)) for cell, beams in cells.items()),
+        low_hz=min(key[0] + (low - 120.5) * key[1] for key, (low, _) in spans),
+        high_hz=max(key[0] + (high - 119.5) * key[1] for key, (_, high) in spans),
+        pbch_ok=pbch_ok,
+    )

@@ -1,21 +1,17 @@
 """Verdicts into incidents, with persistence to open one and hysteresis to close it."""
 
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from nrwatch.detection.events import Alarm, Event, Incident
-from nrwatch.detection.evidence import Evidence, Hit
+from nrwatch.detection.evidence import BeamKey, Evidence, beam_key
+from nrwatch.detection.kinds import Hit
 from nrwatch.receiver.types import Observation
 
-BeamKey = tuple[float, int, int, int]  # SSB offset, spacing, PCI and SSB index
-
-VOTES, WINDOW = 3, 10  # an incident opens when a beam is jammed in 3 of its last 10 SSBs
+VOTES, WINDOW = 3, 12  # an incident opens when a beam is jammed in 3 of its last 12 SSBs
 _HOLD_S = 0.25  # it closes after this long with no jammed SSB
-_LONGEST_HOLD_S = 1.0
-
-
-def beam_key(observation: Observation) -> BeamKey:
-    return observation.ssb_offset_hz, observation.scs_hz, observation.pci, observation.ssb_index
+_LONGEST_HOLD_S = 0.8
+_FALSE_PSS_S = 0.6  # the same two, for a false PSS between the SSBs
 
 
 @dataclass(slots=True)
@@ -26,21 +22,37 @@ class _Episode:
     hold_s: float = _HOLD_S
     evidence: Evidence = field(default_factory=Evidence)
 
-    def add(self, hit: Hit) -> None:
-        time_s, self.period_s = hit.observation.time_s, hit.observation.period_s
+    def extend(self, observation: Observation, gap_s: float) -> None:
+        self.period_s = observation.period_s
         # A pulsed or swept jammer misses some SSBs. The longer its gaps, the longer the wait.
-        gaps_s = min(5 * (time_s - self.last_s), _LONGEST_HOLD_S)
-        self.hold_s = max(self.hold_s, gaps_s if hit.after_gap else 0.0, 2.5 * self.period_s)
-        self.last_s = max(self.last_s, time_s)
+        self.hold_s = max(self.hold_s, min(8 * gap_s, _LONGEST_HOLD_S), 2.5 * self.period_s)
+        self.last_s = max(self.last_s, observation.time_s)
+
+    def add(self, hit: Hit) -> None:
+        began = hit.observation.time_s - (hit.missed + 1) * hit.observation.period_s > self.start_s
+        hit.missed = hit.missed if began else 0
+        self.extend(hit.observation, hit.missed * hit.observation.period_s)
         self.evidence.add(hit)
+
+    def add_false_pss(self, observation: Observation) -> None:
+        self.extend(observation, 0.0)
+        self.hold_s = max(self.hold_s, _FALSE_PSS_S)
+        self.evidence.add_false_pss(observation)
+
+
+@dataclass(slots=True)
+class _History:
+    recent: deque[Hit | None] = field(default_factory=lambda: deque(maxlen=WINDOW))
+    deferred: list[Hit] = field(default_factory=list)
+    missed: int = 0
 
 
 class Incidents:
     """One episode at a time, whichever cells and beams it hits."""
 
     def __init__(self) -> None:
-        self._recent: dict[BeamKey, deque[Hit | None]] = {}
-        self._backlog: dict[BeamKey, list[Hit]] = {}  # hits that wait on a gain step's verdict
+        self._beams: dict[BeamKey, _History] = defaultdict(_History)
+        self._baits: deque[Observation] = deque(maxlen=VOTES)
         self._episode: _Episode | None = None
 
     @property
@@ -48,43 +60,60 @@ class Incidents:
         return self._episode is not None
 
     def forget(self, key: BeamKey) -> None:
-        self._recent.pop(key, None)
-        self._backlog.pop(key, None)
+        self._beams.pop(key, None)
 
     def clean(self, observation: Observation) -> None:
-        key = beam_key(observation)
-        self._backlog.pop(key, None)
-        self._recent.setdefault(key, deque(maxlen=WINDOW)).append(None)
+        history = self._beams[beam_key(observation)]
+        history.recent.append(None)
+        history.missed += 1 + len(history.deferred)
+        history.deferred.clear()
 
     def defer(self, hit: Hit) -> None:
-        """A hit that counts only if the beam's next SSB is a hit too."""
-        backlog = self._backlog.setdefault(beam_key(hit.observation), [])
-        backlog.append(hit)
-        del backlog[1:-100]
+        """A hit that counts only if a sure one follows, with no clean SSB between."""
+        deferred = self._beams[beam_key(hit.observation)].deferred
+        deferred.append(hit)
+        del deferred[1:-50]
 
-    def jammed(self, hit: Hit) -> list[Event]:
-        key = beam_key(hit.observation)
-        recent = self._recent.setdefault(key, deque(maxlen=WINDOW))
-        hit.after_gap = bool(recent) and recent[-1] is None
-        earlier = [h for h in recent if h]
-        new = [*self._backlog.pop(key, ()), hit]
-        recent.extend(new)
+    def jammed(self, hit: Hit, since_s: float | None = None) -> list[Event]:
+        """`since_s` is when the jamming began, if that was before the beam could be judged."""
+        history = self._beams[beam_key(hit.observation)]
+        earlier = [each for each in history.recent if each]
+        new = [*history.deferred, hit]
+        new[0].missed, history.missed, history.deferred = history.missed, 0, []
+        history.recent.extend(new)
         if self._episode:
             for each in new:
                 self._episode.add(each)
             return []
         if len(earlier) + len(new) < VOTES:
             return []
-
-        hits = earlier + new
-        first = hits[0].observation
-        # It came on at some time since the SSB before.
-        start_s = max(first.time_s - first.period_s / 2, 0.0)
-        self._episode = episode = _Episode(start_s, first.time_s, first.period_s)
-        for each in hits:
+        episode = self._begin((earlier + new)[0].observation, since_s)
+        for each in earlier + new:
             episode.add(each)
-        summary = episode.evidence.summary()
-        return [Alarm(start_s, hit.observation.time_s, summary.kind, summary.sjr_db, summary.cells)]
+        return self._alarm(episode, hit.observation.time_s)
+
+    def false_pss(self, observation: Observation) -> list[Event]:
+        """The search saw a lone PSS shortly before this SSB."""
+        self._baits.append(observation)
+        if self._episode:
+            self._episode.add_false_pss(observation)
+            return []
+        if len(self._baits) < VOTES or observation.time_s - self._baits[0].time_s > _FALSE_PSS_S:
+            return []
+        episode = self._begin(self._baits[0])
+        for each in self._baits:
+            episode.add_false_pss(each)
+        return self._alarm(episode, observation.time_s)
+
+    def _begin(self, first: Observation, since_s: float | None = None) -> _Episode:
+        # It came on at some time since the SSB before.
+        start_s = max((first.time_s if since_s is None else since_s) - first.period_s / 2, 0.0)
+        self._episode = _Episode(start_s, first.time_s, first.period_s)
+        return self._episode
+
+    def _alarm(self, episode: _Episode, now_s: float) -> list[Event]:
+        found = episode.evidence.summary()
+        return [Alarm(episode.start_s, now_s, found.kind, found.sjr_db, found.cells)]
 
     def tick(self, now_s: float, final: bool = False) -> list[Event]:
         """Close the episode if it is over, or if the stream is."""
@@ -92,7 +121,8 @@ class Incidents:
         if episode is None or not (final or now_s > episode.last_s + episode.hold_s):
             return []
         self._episode = None
-        self._recent.clear()
+        self._beams.clear()
+        self._baits.clear()
         cut_short = now_s < episode.last_s + 1.5 * episode.period_s
         end_s = now_s if cut_short else episode.last_s + episode.period_s / 2
         found = episode.evidence.summary()

@@ -14,7 +14,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from nrwatch.detection.baseline import Baseline
-from nrwatch.detection.incidents import BeamKey
+from nrwatch.detection.evidence import BeamKey
 from nrwatch.detection.residual import SHAPES
 from nrwatch.errors import InputError
 from nrwatch.nr.numerology import HALF_FRAME_S, SPACINGS_HZ

@@ -16,7 +16,7 @@ Floats = NDArray[np.float32]
 WEIGHTS: Floats = NOISE_SHARE / NOISE_SHARE.sum()
 LEVEL_STD = 0.035  # of the weighted mean of the 960 powers, relative, on Gaussian noise
 SHAPES = ("blocks", "subcarrier", "burst", "symbol", "occupied", "pss_peak", "pss_gain")
-SHAPE_STD = np.array([0.17, 0.12, 0.12, 0.035, 0.1, 0.2, 0.23])  # on Gaussian noise
+SHAPE_STD = np.array([0.17, 0.135, 0.11, 0.033, 0.1, 0.19, 0.25])  # on Gaussian noise
 
 _PSS = np.stack([pss(n_id_2) for n_id_2 in range(3)])
 _PSS_DIMENSIONS = int(BASES[0].any(axis=0).sum())
@@ -41,6 +41,11 @@ def signal_power(observation: Observation) -> float:
     rest = np.vdot(channel[1:], channel[1:]).real
     share = rest / total * OCCUPIED.sum() / OCCUPIED[1:].sum() if total else 0.0
     return float(observation.signal_power * share)
+
+
+def shares_pss(observation: Observation) -> bool:
+    """Whether a neighbour sent the same PSS, which then cannot be told from the cell's own."""
+    return any(pci % 3 == observation.pci % 3 for pci in observation.neighbours)
 
 
 def expected_pss(channel: Samples) -> Samples:
@@ -68,9 +73,12 @@ class Residual:
 
 
 def measure(
-    residual: Samples, channel: Samples, n_id_2: int, whitening: Floats, pss_gain: complex
+    residual: Samples, channel: Samples, n_id_2: int, whitening: Floats, pss_gain: complex | None
 ) -> Residual:
-    """`whitening` is 1 over the usual amplitude of each element of `residual`."""
+    """`whitening` is 1 over the usual amplitude of each element of `residual`.
+
+    `pss_gain` is the PSS's usual gain over `expected_pss`, or None if a neighbour shares the PSS.
+    """
     white = residual * whitening
     grid = power(white) + TINY
     level = float(np.vdot(WEIGHTS, grid))
@@ -79,9 +87,12 @@ def measure(
     envelope = power(np.fft.ifft(white, norm="ortho")).reshape(240, 4).mean(axis=1) / level
 
     # A forged PSS that lands on the real one looks like a change of channel, so the fit takes it.
-    mismatch = (channel[0, SYNC] - pss_gain * expected_pss(channel)) * whitening[0, SYNC].mean()
-    mismatch_energy = float(np.vdot(mismatch, mismatch).real) / level
-    forged = white[0, SYNC] + mismatch * _PSS[n_id_2] / math.sqrt(_MISMATCH_NOISE)
+    forged, mismatch_energy = white[0, SYNC], _MISMATCH_NOISE * _PSS_DIMENSIONS
+    if pss_gain is not None:
+        mismatch = channel[0, SYNC] - pss_gain * expected_pss(channel)
+        mismatch *= whitening[0, SYNC].mean()
+        mismatch_energy = float(np.vdot(mismatch, mismatch).real) / level
+        forged = forged + mismatch * _PSS[n_id_2] / math.sqrt(_MISMATCH_NOISE)
     delays = power(np.fft.ifft(forged * _PSS, 160)) * (160**2 / 127 / level)
     pss_delays = delays.reshape(240, 2).max(axis=1)
 

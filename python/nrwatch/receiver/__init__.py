@@ -1,7 +1,7 @@
 """Samples in, SSB observations out: search, tracking and measurement."""
 
 from nrwatch.receiver.acquisition import Acquisition
-from nrwatch.receiver.config import SearchConfig
+from nrwatch.receiver.config import Expected, SearchConfig
 from nrwatch.receiver.extractor import Extractor
 from nrwatch.receiver.receiver import Receiver
 from nrwatch.receiver.timing import SchmidlCox, two_halves_metric
@@ -10,6 +10,7 @@ from nrwatch.receiver.window import SampleWindow
 
 __all__ = [
     "Acquisition",
+    "Expected",
     "Extractor",
     "Observation",
     "Receiver",

@@ -5,12 +5,14 @@ on how it was chunked.
 """
 
 import math
+from dataclasses import replace
 
 from nrwatch.nr.numerology import HALF_FRAME_S, SSB_SYMBOLS
 from nrwatch.receiver import snippet, sync
 from nrwatch.receiver.config import SearchConfig
+from nrwatch.receiver.false_pss import lone_pss
 from nrwatch.receiver.search import Candidate
-from nrwatch.receiver.track import Fix, Track
+from nrwatch.receiver.track import LONGEST_PERIOD, Fix, Track
 from nrwatch.receiver.types import Sighting
 from nrwatch.receiver.watch import Watch
 from nrwatch.receiver.window import Readable
@@ -40,6 +42,7 @@ class Acquisition:
         self._slice = round(HALF_FRAME_S * config.rate_hz)
         self._lookahead = round(_LOOKAHEAD_S * config.rate_hz)
         self._index = 0
+        self._false_pss: dict[float, float] = {}  # by SSB offset, until a sighting can carry it
 
     @property
     def settled(self) -> int:
@@ -64,13 +67,46 @@ class Acquisition:
                 candidate
                 for searcher, bands in self._watch.plan(self._index, self._tracks)
                 for candidate in searcher.search(window, first, stop, bands)
-                if self._config.pci in (None, candidate.pci)
             ]
             for candidate in sorted(candidates, key=lambda c: -c.pss - c.sss):
-                if sighting := self._acquire(window, candidate):
+                wanted = candidate.sss and self._config.pci in (None, candidate.pci)
+                if wanted and (sighting := self._acquire(window, candidate)):
                     seen.append(sighting)
-            sightings += sorted(filter(lambda s: self._whole(s, window), seen), key=_order)
+            if lone := lone_pss(window, self._config.rate_hz, candidates, self._tracks):
+                self._false_pss.update([lone])
+                self._watch.look_closer(self._index, 2 * LONGEST_PERIOD)
+            seen += self._stand_ins(start)
+            for sighting in sorted(seen, key=_order):
+                if self._whole(sighting, window):
+                    power = self._false_pss.pop(sighting.ssb_offset_hz, None)
+                    sightings.append(
+                        replace(sighting, false_pss_power=power) if power else sighting
+                    )
             self._index += 1
+        return sightings
+
+    def _stand_ins(self, start: int) -> list[Sighting]:
+        """Once a period, a window on each expected carrier where nothing is being tracked."""
+        covered = {track.offset_hz for track in self._tracks}
+        sightings = []
+        for e in self._config.expected:
+            period = max(round(e.period_s / HALF_FRAME_S), 1)
+            if e.ssb_offset_hz not in covered and self._index and self._index % period == 0:
+                covered.add(e.ssb_offset_hz)
+                sightings.append(
+                    Sighting(
+                        sample=start,
+                        ssb_offset_hz=e.ssb_offset_hz,
+                        cfo_hz=0.0,
+                        scs_hz=e.scs_hz,
+                        pci=e.pci,
+                        dmrs_index=e.ssb_index,
+                        found=False,
+                        sample_std=period * self._slice,
+                        cfo_std_hz=self._config.cfo_limit_hz,
+                        period_s=e.period_s,
+                    )
+                )
         return sightings
 
     def _whole(self, sighting: Sighting, window: Readable) -> bool:

@@ -32,7 +32,7 @@ BASES = _bases()
 _BASES_T = np.ascontiguousarray(BASES.transpose(0, 2, 1))
 # The part of each element's noise that is still in the residual: the fit absorbs the rest.
 NOISE_SHARE: NDArray[np.float32] = 1 - (BASES**2).sum(axis=2)
-_FREEDOM = float(NOISE_SHARE.sum())
+FREEDOM = float(NOISE_SHARE.sum())
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class Fit:
     cfo: float  # subcarriers
 
 
-def _energy(values: Samples) -> float:
+def energy(values: Samples) -> float:
     return float(np.vdot(values, values).real)
 
 
@@ -77,9 +77,9 @@ def fit_pilots(grid: Samples, channel: Samples, pci: int, dmrs_index: int) -> Fi
     """For an SSB that did not decode. Its PBCH stays in the residual, far below the rest."""
     channel = channel * OCCUPIED
     residual = grid - channel * pilot_grid(pci, dmrs_index)
-    total = _energy(residual) / residual.size
+    total = energy(residual) / residual.size
     # The Wiener filter passes about a fortieth of the noise.
-    signal = max(_energy(channel) / int(OCCUPIED.sum()) - total / 40, 0.0)
+    signal = max(energy(channel) / int(OCCUPIED.sum()) - total / 40, 0.0)
     unknown = len(layout(pci).pbch) / residual.size
     return Fit(channel, residual, signal, max(total - unknown * signal, total / 2), 0.0)
 
@@ -100,8 +100,8 @@ def fit(grid: Samples, sent: Samples) -> Fit:
     # What is left of the CFO spills each subcarrier into its neighbours, in a known pattern.
     spill = snippet.demodulate(snippet.modulate(signal) * snippet.OFFSET_RAMP)
     spill -= smooth(spill * undo) * sent
-    cfo = complex(np.vdot(spill, residual)) / (_energy(spill) + 1e-30)
+    cfo = complex(np.vdot(spill, residual)) / (energy(spill) + 1e-30)
     residual -= cfo * spill
-    noise = _energy(residual) / (_FREEDOM - 1)
-    power = (_energy(channel) - noise * (grid.size - _FREEDOM)) / int(OCCUPIED.sum())
+    noise = energy(residual) / (FREEDOM - 1)
+    power = (energy(channel) - noise * (grid.size - FREEDOM)) / int(OCCUPIED.sum())
     return Fit(channel, residual, max(power, 0.0), noise, cfo.real)

@@ -14,6 +14,17 @@ _ASSUMED_FREQUENCY_HZ = 6e9  # sizes the CFO search when the real one is unknown
 
 
 @dataclass(frozen=True)
+class Expected:
+    """An SSB that is known to be there. Until it is found, a window is cut where it might be."""
+
+    ssb_offset_hz: float
+    scs_hz: int
+    pci: int
+    ssb_index: int
+    period_s: float
+
+
+@dataclass(frozen=True)
 class SearchConfig:
     """The stream's rate and centre frequency, and hints. Each hint narrows the blind search."""
 
@@ -24,6 +35,7 @@ class SearchConfig:
     max_cfo_hz: float | None = None  # by default, 20 ppm of the centre frequency
     pci: int | None = None
     sweep: bool = False  # try every frequency, on the synchronization raster or off it
+    expected: tuple[Expected, ...] = ()
 
     def __post_init__(self) -> None:
         if not 0 < self.rate_hz <= MAX_RATE_HZ:
@@ -84,6 +96,7 @@ class SearchConfig:
         limit = self.cfo_limit_hz
         points = self._points_hz(scs_hz)
         if self.ssb_offset_hz is None:
+            points += [e.ssb_offset_hz for e in self.expected if e.scs_hz == scs_hz]
             if self.sweep:
                 return [(-self._room_hz(scs_hz), self._room_hz(scs_hz))]
             points.append(0.0)  # a cell that only serves as a secondary may be off the raster
@@ -96,7 +109,8 @@ class SearchConfig:
     def nominal_offset_hz(self, scs_hz: int, measured_hz: float) -> float:
         """Where an SSB seen at `measured_hz` is meant to be. The rest is its CFO."""
         reach = self.cfo_limit_hz + scs_hz
-        nearest = min(self._points_hz(scs_hz), key=lambda p: abs(p - measured_hz), default=math.inf)
+        points = self._points_hz(scs_hz) + [e.ssb_offset_hz for e in self.expected]
+        nearest = min(points, key=lambda p: abs(p - measured_hz), default=math.inf)
         if self.ssb_offset_hz is not None or abs(nearest - measured_hz) <= reach:
             return nearest
         return 0.0 if abs(measured_hz) <= reach else 5e3 * round(measured_hz / 5e3)

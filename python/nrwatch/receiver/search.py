@@ -18,7 +18,10 @@ _BLOCK_SYMBOLS = 8
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A PSS and an SSS that line up. The scores have mean 1 on noise, and are at most 128."""
+    """A PSS and an SSS that line up. The scores have mean 1 on noise, and are at most 128.
+
+    A strong PSS that has no SSS after it comes with `sss` 0, and its N_ID2 as `pci`.
+    """
 
     sample: float
     frequency_hz: float

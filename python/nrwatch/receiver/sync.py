@@ -2,16 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from nrwatch.nr.grid import SYNC, layout
-from nrwatch.nr.sequences import pbch_dmrs, pss, sss
+from nrwatch.nr.sequences import PCI_COUNT, pbch_dmrs, pss, sss
 from nrwatch.receiver import snippet
 from nrwatch.receiver.types import Samples
 
 MAX_DELAY = 48  # snippet samples either way: an eighth of a symbol
+_OTHER_CELL_SCORE = 26.0  # of its SSS and DM-RS; noise passes once in some thousands
 _DELAYS = np.arange(-MAX_DELAY, MAX_DELAY + 1)
 _ADVANCE = np.exp(2j * np.pi * np.outer(_DELAYS, snippet.CARRIERS) / snippet.FFT_SIZE).astype(
     np.complex64
@@ -43,11 +44,46 @@ def _power(values: Samples) -> np.ndarray:
     return power
 
 
+def _dmrs_scores(grid: Samples, pci: int, at: int) -> list[float]:
+    comb = layout(pci).dmrs[:60] - grid.shape[1]
+    pilots = grid[1:4:2, comb] * _ADVANCE[at, comb]
+    matches = _power((_references(pci)[1] * pilots).sum(axis=2))
+    scores: list[float] = (matches / (_power(pilots).sum(axis=1) + 1e-30)).sum(axis=1).tolist()
+    return scores
+
+
+@cache
+def _every_sss() -> np.ndarray:
+    return np.stack([sss(pci) for pci in range(PCI_COUNT)])
+
+
+def other_cell(residual: Samples, known: list[int]) -> tuple[int, int, int] | None:
+    """The PCI, DM-RS index and delay of the strongest SSB still in a (4, 240) residual."""
+    coarse = slice(None, None, 3)
+    shifted = np.ascontiguousarray(residual[2, SYNC, None] * _SYNC_ADVANCE[:, coarse])
+    scores = _power((_every_sss() @ shifted.view(np.float32)).view(np.complex64))
+    scores /= _power(residual[2, SYNC]).sum() + 1e-30
+    scores[known] = 0
+    found = []
+    for pci in np.argpartition(scores.max(axis=1), -3)[-3:].tolist():
+        at = 3 * int(scores[pci].argmax())
+        dmrs = _dmrs_scores(residual, pci, at)
+        found.append((scores[pci].max() + max(dmrs), pci, dmrs.index(max(dmrs)), at - MAX_DELAY))
+    score, pci, dmrs_index, delay = max(found)
+    return (pci, dmrs_index, delay) if score > _OTHER_CELL_SCORE else None
+
+
+def advance(delay: int) -> Samples:
+    """(240,) undoes a delay of so many snippet samples."""
+    ramp: Samples = _ADVANCE[delay + MAX_DELAY]
+    return ramp
+
+
 def measure(samples: Samples, pci: int) -> Sync:
     """Correlate a snippet with the cell's signals. Symbols add as powers: their phases differ."""
     time = snippet.symbols(snippet.without_tones(samples))
     grid = snippet.demodulate(np.concatenate([time, time[::2] * snippet.OFFSET_RAMP]))
-    sync, dmrs = _references(pci)
+    sync, _ = _references(pci)
 
     gains = grid[0:4:2, SYNC] * sync
     energy = _power(gains).sum(axis=1) + 1e-30
@@ -65,13 +101,10 @@ def measure(samples: Samples, pci: int) -> Sync:
     turn = float((slopes * lags[:, at].conj() / energy).real.sum())
     cfo = -3 / math.pi**2 * turn / (float(scores[:, at].sum()) + 1e-9)
 
-    comb = layout(pci).dmrs[:60] - grid.shape[1]
-    pilots = grid[1:4:2, comb] * _ADVANCE[at, comb]
-    matches = _power((dmrs * pilots).sum(axis=2)) / (_power(pilots).sum(axis=1) + 1e-30)
     return Sync(
         pss=float(scores[0, at]),
         sss=float(scores[1, at]),
-        dmrs=matches.sum(axis=1).tolist(),
+        dmrs=_dmrs_scores(grid, pci, at),
         delay=at - MAX_DELAY + between,
         cfo=min(max(cfo, -0.5), 0.5),
     )

@@ -84,6 +84,13 @@ class Track:
         near = abs(sample - self.sample - gap * self._half_frame) < 0.75 * self.symbol
         return gap if near else None
 
+    def overlaps(self, sample: float, before: float, after: float) -> bool:
+        """Whether `sample` is within so many symbols of the start of one of this beam's SSBs."""
+        period = (self.period or 1) * self._half_frame
+        return (sample - self.sample + before * self.symbol) % period < (
+            before + after
+        ) * self.symbol
+
     def reported(self, gap: int) -> bool:
         """Whether a sighting has gone out for this half-frame already."""
         return gap <= 0 or (gap <= self._checked and self.period > 0 and gap % self.period == 0)

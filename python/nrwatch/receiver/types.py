@@ -25,6 +25,7 @@ class Sighting:
     sample_std: float  # how far to trust `sample`
     cfo_std_hz: float
     period_s: float  # 0 until the SSB has been seen twice
+    false_pss_power: float = 0.0  # per element, of a lone PSS on this carrier since the last SSB
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +43,17 @@ class Observation:
     period_s: float
     mib: Mib | None  # None when the PBCH's CRC fails
     signal_power: float  # RSRP
-    noise_power: float  # noise and interference, from the residual
+    noise_power: float  # noise and interference, other cells' SSBs included
     samples: Samples  # (1644,) the four symbols with their prefixes, at 384 x scs_hz
     grid: Samples  # (4, 240) as received
-    residual: Samples  # (4, 240) the grid less the cell's own signal
+    residual: Samples  # (4, 240) the grid less the cell's own signal, and its neighbours'
     channel: Samples  # (4, 240) the gain fitted to each occupied element, 0 at the empty ones
+    neighbours: tuple[int, ...] = ()  # the PCIs of other cells' SSBs that lay on this one
+    neighbour_power: float = 0.0
+    doubt_power: float = 0.0  # how much of the residual may be their remains, or clipping
+    clipped: float = 0.0  # the share of the input's I and Q values that were at full scale
+    aside_power: float | None = None  # the noise shortly before the SSB; for one SSB in four
+    false_pss_power: float = 0.0
 
     @property
     def snr_db(self) -> float:

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from nrwatch.detection.baseline import MIN_SSBS, Baseline, learn
-from nrwatch.detection.incidents import BeamKey, beam_key
+from nrwatch.detection.evidence import BeamKey, beam_key
 from nrwatch.errors import InputError
 from nrwatch.io.captures import Capture
 from nrwatch.nr.numerology import HALF_FRAME_S

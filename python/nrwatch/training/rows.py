@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nrwatch.detection.baseline import MIN_SSBS, Baseline, learn
 from nrwatch.detection.beam import Beam, Reading
-from nrwatch.detection.incidents import BeamKey, beam_key
+from nrwatch.detection.evidence import BeamKey, beam_key
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.errors import InputError
 from nrwatch.receiver import Observation

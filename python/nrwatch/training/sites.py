@@ -140,6 +140,11 @@ def _record(site: Site, scene: Scene, jammed: int, clean: int, inputs: Sequence[
     return visit.rows.dataset()
 
 
+def site_seed(seed: int, site: Site) -> int:
+    """The site's own seed, in an experiment with this one."""
+    return int(np.random.SeedSequence([seed, site.number]).generate_state(1)[0]) >> 1
+
+
 def site_dataset(site: Site, seed: int, inputs: Sequence[str] = DEFAULT_INPUTS) -> Dataset:
     """The site's rows, with Table I's class counts."""
     return _record(site, site.scene(seed), site.jammed, site.clean, inputs)

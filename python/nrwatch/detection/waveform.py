@@ -1,0 +1,75 @@
+"""The interference as a waveform, and the marks that different kinds of signal leave on it."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from nrwatch.detection.residual import expected_pss, power
+from nrwatch.nr.grid import SYNC
+from nrwatch.nr.sequences import pss
+from nrwatch.receiver import snippet
+from nrwatch.receiver.snippet import FFT_SIZE, PREFIX, SYMBOL
+from nrwatch.receiver.types import Observation
+
+Wave = NDArray[np.complex128]
+
+LENGTH = 4 * SYMBOL
+_WITH_PREFIX = (np.arange(SYMBOL) - PREFIX + snippet.EARLY) % FFT_SIZE
+IN_BAND = np.abs(np.fft.fftfreq(LENGTH) * FFT_SIZE + 0.5) < 120
+
+
+def interference(observation: Observation, pss_gain: complex | None) -> Wave:
+    """(1644,) the SSB's samples less every cell's signal, cut to the SSB's band."""
+    cells = observation.grid - observation.residual
+    if pss_gain is not None:  # put back what the fit took for the cell's PSS, and was not
+        taken = observation.channel[0, SYNC] - pss_gain * expected_pss(observation.channel)
+        cells[0, SYNC] -= taken * pss(observation.pci % 3)
+    wave = observation.samples - snippet.modulate(cells)[:, _WITH_PREFIX].ravel()
+    return np.fft.ifft(np.fft.fft(wave.astype(np.complex128)) * IN_BAND)
+
+
+def normalized(wave: Wave) -> Wave:
+    unit: Wave = wave / (np.sqrt(power(wave).mean()) or 1.0)
+    return unit
+
+
+def prefix_profile(unit: Wave) -> Wave:
+    """(411,) correlation one symbol apart, against the position of a would-be cyclic prefix.
+
+    OFDM at the cell's spacing gives a peak of 1, and noise about a quarter. Tones give none.
+    """
+    lagged = unit[:-FFT_SIZE].conj() * unit[FFT_SIZE:]
+    folded = (lagged - lagged.mean())[: 3 * SYMBOL].reshape(3, SYMBOL).mean(axis=0)
+    profile: Wave = sliding_window_view(np.r_[folded, folded[: PREFIX - 1]], PREFIX).mean(axis=1)
+    return profile
+
+
+def pss_share(unit: Wave) -> float:
+    """The share of the energy that one PSS explains, at any time and within 2 subcarriers."""
+    grid = np.zeros((3, 240), np.complex64)
+    grid[:, SYNC] = [pss(n_id_2) for n_id_2 in range(3)]
+    matched = np.fft.fft(snippet.modulate(grid), snippet.LENGTH).conj()
+    spectrum = np.fft.fft(unit, snippet.LENGTH)
+    shifted = np.stack([np.roll(spectrum, bins) for bins in range(-12, 13, 3)])
+    peak = power(np.fft.ifft(shifted[:, None] * matched)).max()
+    return float(peak) / (127 * FFT_SIZE * LENGTH)
+
+
+def chirp_cumulants(unit: Wave) -> Wave:
+    """Fourth-order cumulants at three lags: size 1 for any linear sweep, and 0 for noise.
+
+    A sweep's phase has a constant second difference.
+    """
+    cumulants = []
+    for lag in (3, 6, 24):
+        steps = unit[lag:] * unit[:-lag].conj()
+        bends = steps[lag:] * steps[:-lag].conj()
+        cumulants.append((bends.mean() - 2 * abs(steps.mean()) ** 2) / (np.abs(bends).mean() or 1))
+    return np.array(cumulants)
+
+
+def spectrum(unit: Wave) -> NDArray[np.float64]:
+    """The share of the power in each bin of the band, lowest first: 4.3 bins to a subcarrier."""
+    bins = np.fft.fftshift(power(np.fft.fft(unit * np.hanning(LENGTH))))[np.fft.fftshift(IN_BAND)]
+    shares: NDArray[np.float64] = bins / (bins.sum() or 1.0)
+    return shares

@@ -1,0 +1,54 @@
+"""What the samples round an SSB say about the radio and the air, apart from the SSB itself."""
+
+import numpy as np
+
+from nrwatch.nr.numerology import CP_FRACTION, SSB_SYMBOLS
+from nrwatch.receiver import snippet
+from nrwatch.receiver.snippet import FFT_SIZE, MARGIN, SYMBOL
+from nrwatch.receiver.types import Samples, Sighting
+from nrwatch.receiver.window import Readable
+
+CLIPPED = 0.003  # a smaller share at the extremes is chance
+_INSPECTED = 1024  # samples
+_ASIDE_SYMBOLS = 6  # back from the SSB
+_TAILS = MARGIN + SYMBOL * np.arange(SSB_SYMBOLS)[:, None] + np.arange(8, 25)
+
+
+def clipping(window: Readable, rate_hz: float, sighting: Sighting) -> tuple[float, float]:
+    """The share of I and Q values at full scale, 1 if they are stuck, and the distortion per
+    resource element that this may have caused."""
+    length = int(SSB_SYMBOLS * rate_hz / sighting.scs_hz)
+    samples = window.take(round(sighting.sample), length)[:: max(length // _INSPECTED, 1)]
+    values = np.ascontiguousarray(samples).view(np.float32)
+    low, high = values.min(), values.max()
+    share = (np.count_nonzero((values == low) | (values == high)) - 2) / len(values)
+    if share < CLIPPED:
+        return 0.0, 0.0
+    if (samples == samples[0]).all():
+        return 1.0, 0.0
+    if len(np.unique(values)) < 16 and share < 0.2:  # too little gain, not too much
+        return 0.0, 0.0
+    # Clipping Gaussian samples leaves about 0.4 share^1.3 of their power. It is not white, and
+    # the share is a rough count, so allow several times that.
+    total = 2 * float(np.square(values, dtype=np.float64).mean())
+    return share, 2.0 * share**1.3 * total * sighting.scs_hz / rate_hz
+
+
+def aside_power(window: Readable, rate_hz: float, sighting: Sighting) -> float:
+    """Noise per resource element in four symbols shortly before the SSB, whatever their traffic.
+
+    The cell's own symbols repeat their prefixes, so the difference holds only what does not.
+    """
+    back = _ASIDE_SYMBOLS * (1 + CP_FRACTION) * rate_hz / sighting.scs_hz
+    frequency_hz = sighting.ssb_offset_hz + sighting.cfo_hz
+    samples: Samples
+    samples, scale = snippet.cut(
+        window, rate_hz, sighting.scs_hz, sighting.sample - back, frequency_hz
+    )
+    difference = samples[_TAILS] - samples[_TAILS + FFT_SIZE]
+    return (
+        float(np.mean(np.abs(difference) ** 2))
+        / 2
+        / min(FFT_SIZE, rate_hz / sighting.scs_hz)
+        * scale**2
+    )

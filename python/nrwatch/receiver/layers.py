@@ -1,0 +1,109 @@
+"""Takes a grid apart into the SSBs that lie in it, and what is left.
+
+The cells of one network send their SSBs at the same time and frequency. Each is decoded and
+fitted with the others taken out, in turn, until the fits settle.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nrwatch.nr import pbch
+from nrwatch.nr.grid import layout, pilot_grid
+from nrwatch.receiver import channel, snippet, sync
+from nrwatch.receiver.channel import FREEDOM, NOISE_SHARE, OCCUPIED, Fit
+from nrwatch.receiver.types import Samples
+
+_MOST_CELLS = 4
+_SWEEPS = 3
+_CROWDED = 1.2  # occupied elements over empty ones: two deviations above what noise gives
+_CONTRAST = np.where(OCCUPIED, 1 / NOISE_SHARE[OCCUPIED].sum(), -_CROWDED / (~OCCUPIED).sum())
+_CONTRAST = _CONTRAST.astype(np.float32)
+_KEPT = float(NOISE_SHARE[OCCUPIED].mean())  # of the noise, by each cell's fit
+
+
+@dataclass(slots=True)
+class Layer:
+    """One cell's SSB. `l_max` is the best guess at its beam count, until decoding settles it."""
+
+    pci: int
+    dmrs_index: int
+    l_max: int
+    delay: int = 0  # snippet samples after the SSB that was cut for
+    mib: pbch.Mib | None = None
+
+    @property
+    def ssb_index(self) -> int:
+        return self.dmrs_index % self.l_max
+
+    def fit(self, grid: Samples, calm: Samples) -> Fit:
+        """`calm` is the grid without strong tones, for decoding."""
+        pci = self.pci
+        if not self.mib:
+            gains = channel.from_pilots(calm, pci, self.dmrs_index)
+            # A symbol that a burst has hit counts for less.
+            trust = 1 / (np.abs(calm) ** 2).mean(axis=1, keepdims=True).clip(1e-20)
+            self._decode((calm * gains.conj() * trust).take(layout(pci).pbch))
+            if not self.mib:
+                return channel.fit_pilots(grid, gains, pci, self.dmrs_index)
+        sent = pilot_grid(pci, self.dmrs_index).copy()
+        sent.put(layout(pci).pbch, pbch.encode(self.mib, pci, self.ssb_index))
+        return channel.fit(grid, sent)
+
+    def _decode(self, soft: Samples) -> None:
+        """DM-RS indices 4 to 7 are the upper four of eight beams, or the four beams of a second
+        half-frame (TS 38.211, 7.4.1.4.1). The two scramble differently, so the CRC tells which.
+        """
+        for l_max in (self.l_max, 12 - self.l_max) if self.dmrs_index >= 4 else (self.l_max,):
+            if mib := pbch.decode(soft, self.pci, self.dmrs_index % l_max):
+                self.mib, self.l_max = mib, l_max
+                return
+
+    def leftover(self, power: float) -> float:
+        """At most how much of this SSB's `power` its fit leaves behind."""
+        late = max(self.delay - (snippet.PREFIX - snippet.EARLY), -snippet.EARLY - self.delay, 0)
+        return power * (0.004 + 6 * late / snippet.FFT_SIZE if self.mib else 1.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Separation:
+    """`fit` is the first cell's, with every cell out of its residual."""
+
+    fit: Fit
+    neighbours: tuple[int, ...] = ()
+    neighbour_power: float = 0.0
+    doubt_power: float = 0.0
+
+
+def separate(grid: Samples, calm: Samples, own: Layer) -> Separation:
+    layers, fits = [own], [own.fit(grid, calm)]
+    residual = fits[0].residual
+    signals = [grid - residual]
+    while len(layers) < _MOST_CELLS and np.vdot(residual, residual * _CONTRAST).real > 0:
+        if not (other := sync.other_cell(residual, [layer.pci for layer in layers])):
+            break
+        layers.append(Layer(other[0], other[1], own.l_max, other[2]))
+        fits.append(fits[0])
+        signals.append(np.zeros_like(grid))
+        for _ in range(_SWEEPS):
+            for n in reversed(range(len(layers))):
+                ramp = sync.advance(layers[n].delay)
+                alone = residual + signals[n]
+                fits[n] = layers[n].fit(alone * ramp, alone * ramp)
+                residual = fits[n].residual * ramp.conj()
+                signals[n] = alone - residual
+    if len(layers) == 1:
+        return Separation(fits[0])
+
+    others = list(zip(layers[1:], fits[1:], strict=True))
+    # Each further fit took some noise with it. Put that back, so that the level means the same.
+    kept = 1 - (1 - _KEPT) / _KEPT * sum(layer.mib is not None for layer, _ in others)
+    residual = np.where(OCCUPIED, residual / np.float32(np.sqrt(kept)), residual)
+    first = fits[0]
+    noise = channel.energy(residual) / FREEDOM
+    return Separation(
+        Fit(first.channel, residual, first.signal_power, noise, first.cfo),
+        tuple(layer.pci for layer, _ in others),
+        sum(fit.signal_power for _, fit in others),
+        sum(layer.leftover(fit.signal_power) for layer, fit in others),
+    )

@@ -72,7 +72,7 @@ documentation: |-
     Complex samples that hold a 5G NR cell.
 
   Output:
-    The samples with the noise added, and a "jammer" tag wherever it goes on, off or changes level: on, sjr_db.
+    The samples with the noise added, and a "jammer" tag wherever it goes on, off or changes level: on, kind, sjr_db.
 
   Parameters:
     Sample Rate (Hz): of the input, 3.6e6 or more.

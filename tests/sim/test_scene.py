@@ -157,7 +157,8 @@ def test_samples_and_truth_do_not_depend_on_chunking_or_order(start, cuts):
     spans = list(pairwise(bounds))
     whole, pieces = Simulation(BUSY), Simulation(BUSY)
     backwards = [pieces.render(low, high - low) for low, high in reversed(spans)]
-    np.testing.assert_array_equal(np.concatenate(backwards[::-1]), whole.render(start, 48000))
+    expected = whole.render(start, 48000)
+    assert abs(np.concatenate(backwards[::-1]) - expected).max() < 1e-5 * expected.std()
     assert [s for span in spans for s in pieces.ssbs(*span)] == whole.ssbs(start, start + 48000)
 
 

@@ -6,7 +6,7 @@ import os
 os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
 
 from nrwatch.blocks.detector import CaeDetector
-from nrwatch.blocks.jammer import AwgnJammer
+from nrwatch.blocks.jammer import AwgnJammer, Jammer
 from nrwatch.blocks.receiver import CfoSearch, SchmidlCoxTiming, SsbExtractor, SsbReceiver
 from nrwatch.blocks.recorder import SsbRecorder
 from nrwatch.blocks.runtime import run
@@ -16,6 +16,7 @@ __all__ = [
     "AwgnJammer",
     "CaeDetector",
     "CfoSearch",
+    "Jammer",
     "SchmidlCoxTiming",
     "SimulatedCell",
     "SsbExtractor",

@@ -1,55 +1,35 @@
-"""A simulated jammer for any stream. It adds noise to samples and has no use for a transmitter."""
+"""Simulated jammers for any stream. They add to samples and have no use for a transmitter."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pmt
 
+from nrwatch import sim
 from nrwatch.blocks import pmts
+from nrwatch.blocks.scout import Scout
 from nrwatch.blocks.streams import StreamStage, Tag
 from nrwatch.errors import InputError
-from nrwatch.nr.numerology import HALF_FRAME_S
-from nrwatch.receiver import Observation, Receiver, SearchConfig
+from nrwatch.receiver import SearchConfig
 from nrwatch.receiver.types import Samples
 from nrwatch.receiver.window import HISTORY_S
-from nrwatch.sim import Jammer, Reference, add_jammer
+from nrwatch.sim.jammers import MAX_LAG_S, SETTINGS
 
 MAX_HOLD_S = 0.2  # the longest SSB period, and time to measure the burst
 
 
-class _Meter:
-    """Measures the strongest SSB of the stream's first burst."""
-
-    def __init__(self, config: SearchConfig) -> None:
-        self._rate_hz = config.rate_hz
-        self._receiver = Receiver(config)
-        self._seen: list[Observation] = []
-
-    def push(self, samples: Samples) -> Reference | None:
-        self._seen += self._receiver.push(samples)
-        reported_s = self._receiver.sample_count / self._rate_hz - HISTORY_S
-        if self._seen and reported_s > self._seen[0].time_s + HALF_FRAME_S:
-            return self._strongest()
-        return None
-
-    def flush(self) -> Reference | None:
-        self._seen += self._receiver.flush()
-        return self._strongest() if self._seen else None
-
-    def _strongest(self) -> Reference:
-        burst = [ssb for ssb in self._seen if ssb.time_s < self._seen[0].time_s + HALF_FRAME_S]
-        best = max(burst, key=lambda ssb: ssb.signal_power)
-        return Reference(best.signal_power, self._rate_hz, best.scs_hz)
-
-
-class AwgnJammer(StreamStage):
-    """Adds white noise, `sjr_db` below the SSB per resource element, and tags each change.
+class Jammer(StreamStage):
+    """Adds a jammer of `kind`, `sjr_db` below the SSB per resource element, and tags each change.
 
     It is on while `active` and within `schedule`, a list of (start_s, end_s) that means always
-    when empty. The SSB's level is `ssb_power` at `scs_hz` if given, or else the stream's
-    `ssb_power` tag, or else measured on the input.
+    when empty. `settings` are further fields of `nrwatch.sim.Jammer`. The SSB's level is
+    `ssb_power` at `scs_hz` if given, or else the stream's `ssb_power` tag, or else measured on the
+    input. Its frequency and timing, for the kinds that need them, are always measured.
     """
+
+    _LABEL = "Jammer"
 
     def __init__(
         self,
@@ -60,20 +40,30 @@ class AwgnJammer(StreamStage):
         seed: int = 0,
         ssb_power: float | None = None,
         scs_hz: int = 15_000,
+        kind: str = "barrage",
+        settings: Mapping[str, Any] | None = None,
     ) -> None:
         if ssb_power is not None and not (0 < ssb_power < math.inf and scs_hz > 0):
             raise InputError(f"an SSB can't have a power of {ssb_power} at {scs_hz} Hz")
         if seed < 0:
             raise InputError(f"the seed must be 0 or more, not {seed}")
-        self._jammer = Jammer(sjr_db=sjr_db)
+        for name in sorted(set(settings or ()).difference(*SETTINGS.values())):
+            raise InputError(f"no jammer has a setting called {name!r}")
+        self._jammer = sim.Jammer(kind, sjr_db, **(settings or {}))
         self.set_schedule(schedule)
         self._rate_hz, self._active, self._seed = rate_hz, active, seed
-        self._reference = Reference(ssb_power, rate_hz, scs_hz) if ssb_power else None
-        self._meter: _Meter | None = None
+        self._reference = sim.Reference(ssb_power, rate_hz, scs_hz) if ssb_power else None
+        self._frequency_hz: float | None = None
+        self._centre_hz: float | None = None  # of the SSB
+        self._scout: Scout | None = None
+        self._swept = False
         self._held: list[tuple[Samples, list[Tag]]] = []
         self._position = 0  # of the first sample held
-        self._tagged_sjr_db: float | None = None  # None while off
-        super().__init__("AWGN Jammer", rate_hz)
+        self._tagged: tuple[str, float] | None = None  # the kind and SJR; None while off
+        super().__init__(self._LABEL, rate_hz)
+
+    def set_kind(self, kind: str) -> None:
+        self._jammer = replace(self._jammer, kind=kind)
 
     def set_sjr_db(self, sjr_db: float) -> None:
         self._jammer = replace(self._jammer, sjr_db=sjr_db)
@@ -82,65 +72,101 @@ class AwgnJammer(StreamStage):
         self._active = active
 
     def set_schedule(self, schedule: Sequence[tuple[float, float]]) -> None:
-        self._jammer = replace(self._jammer, spans=tuple(schedule) or Jammer().spans)
+        self._jammer = replace(self._jammer, spans=tuple(schedule) or sim.Jammer().spans)
 
     def push(self, samples: Samples, tags: list[Tag]) -> None:
-        self._reference = self._reference or self._learn(samples, tags)
+        for tag in tags:
+            if pmt.eq(tag.key, pmts.SSB_POWER_TAG) and not self._reference:
+                given = pmts.decode(sim.Reference, tag.value)
+                self._reference = replace(given, rate_hz=self._rate_hz)
+            if pmt.eq(tag.key, pmts.FREQUENCY_TAG):
+                self._frequency_hz = pmt.to_double(tag.value)
         self._held.append((samples.copy(), tags))
-        self._release(patience=MAX_HOLD_S * self._rate_hz)
+        if self._scout:
+            self._scout.push(samples)
+        self._release(ended=False)
 
     def finish(self) -> None:
-        if self._meter and not self._reference:
-            self._reference = self._meter.flush()
-        self._release(patience=0)
+        if self._scout:
+            self._scout.flush()
+        self._release(ended=True)
 
-    def _learn(self, samples: Samples, tags: list[Tag]) -> Reference | None:
-        frequency_hz = None
-        for tag in tags:
-            if pmt.eq(tag.key, pmts.SSB_POWER_TAG):
-                return replace(pmts.decode(Reference, tag.value), rate_hz=self._rate_hz)
-            if pmt.eq(tag.key, pmts.FREQUENCY_TAG):
-                frequency_hz = pmt.to_double(tag.value)
-        self._meter = self._meter or _Meter(SearchConfig(self._rate_hz, frequency_hz))
-        return self._meter.push(samples)
-
-    def _sweep(self, skip: int) -> Reference:
-        """Search the held samples at every frequency: a last resort, as it is slow."""
-        meter = _Meter(SearchConfig(self._rate_hz, sweep=True))
+    def _listen(self, ended: bool) -> Scout:
+        """A new scout, which has heard all that is held."""
+        config = SearchConfig(self._rate_hz, self._frequency_hz, sweep=self._swept)
+        scout = Scout(config, self._position)
         for samples, _ in self._held:
-            if reference := meter.push(samples[skip:]):
-                return reference
-            skip = 0
-        if reference := meter.flush():
-            return reference
-        raise InputError("AWGN Jammer found no SSB to set its SJR by; give it the SSB power")
+            scout.push(samples)
+        if ended:
+            scout.flush()
+        return scout
 
-    def _release(self, patience: float) -> None:
-        """Pass on what is held. Samples to be jammed stay until the SSB's level is known."""
+    def _ready(self, jammer: sim.Jammer) -> bool:
+        """Takes in what the scout has found, and says whether this jammer needs no more."""
+        best = self._scout.strongest if self._scout else None
+        if best:
+            measured = sim.Reference(best.signal_power, self._rate_hz, best.scs_hz)
+            self._reference = self._reference or measured
+            self._centre_hz = best.ssb_offset_hz + best.cfo_hz
+        if jammer.locks:
+            return best is not None
+        return self._reference is not None and (jammer.white or self._centre_hz is not None)
+
+    def _release(self, ended: bool) -> None:
+        """Pass on what is held. Samples to be jammed stay until enough is known of the SSB."""
+        jammer = self._jammer if self._active else replace(self._jammer, spans=())
+        if not self._ready(jammer):
+            self._scout = self._scout or self._listen(ended)
+        elif not jammer.locks:
+            self._scout = None
         while self._held:
             samples, tags = self._held[0]
             start, stop = self._position, self._position + len(samples)
-            jammer = self._jammer if self._active else replace(self._jammer, spans=())
             ranges = jammer.on_between(start, stop, self._rate_hz)
-            if ranges:
-                if not self._reference and sum(len(chunk) for chunk, _ in self._held) <= patience:
-                    return
-                self._reference = self._reference or self._sweep(skip=ranges[0][0] - start)
-                add_jammer(samples, start, jammer, self._reference, self._seed)
-            self.outlet.write(samples, tags + self._changes(start, stop, ranges, jammer.sjr_db))
+            if ranges and not self._jam(samples, jammer, ended):
+                return
+            self.outlet.write(samples, tags + self._changes(start, stop, ranges, jammer))
             self._position = stop
             del self._held[0]
+            if self._scout:
+                self._scout.forget_before(stop - (MAX_LAG_S + HISTORY_S) * self._rate_hz)
+
+    def _jam(self, samples: Samples, jammer: sim.Jammer, ended: bool) -> bool:
+        """Add the jammer to the first chunk held, or return False if that must wait."""
+        later = sum(len(chunk) for chunk, _ in self._held[1:])
+        if not self._ready(jammer):
+            if not ended and later + len(samples) <= MAX_HOLD_S * self._rate_hz:
+                return False
+            self._swept = True  # a last resort, as it is slow
+            self._scout = self._listen(ended)
+            if not self._ready(jammer):
+                hint = "; give it the SSB power" if jammer.white else " and to aim at"
+                raise InputError(f"{self._LABEL} found no SSB to set its SJR by{hint}")
+        if jammer.locks and not ended and later < HISTORY_S * self._rate_hz:
+            return False  # the receiver has yet to report the SSBs in this chunk
+        assert self._reference
+        target = sim.Target(self._centre_hz or 0.0)
+        if self._scout:
+            target = replace(target, ssbs=self._scout.ssbs)
+        sim.add_jammer(samples, self._position, jammer, self._reference, self._seed, target)
+        return True
 
     def _changes(
-        self, start: int, stop: int, ranges: list[tuple[int, int]], sjr_db: float
+        self, start: int, stop: int, ranges: list[tuple[int, int]], jammer: sim.Jammer
     ) -> list[Tag]:
-        levels: dict[int, float | None] = {start: None}
+        states: dict[int, tuple[str, float] | None] = {start: None}
         for low, high in ranges:
-            levels |= {low: sjr_db, high: None}
+            states |= {low: (jammer.kind, jammer.sjr_db), high: None}
         tags = []
-        for offset, level in levels.items():
-            if offset < stop and level != self._tagged_sjr_db:
-                self._tagged_sjr_db = level
-                state = {"on": level is not None, "sjr_db": float(sjr_db)}
-                tags.append(pmts.make_tag(offset, pmts.JAMMER_TAG, state))
+        for offset, state in states.items():
+            if offset < stop and state != self._tagged:
+                self._tagged = state
+                value = {"on": bool(state), "kind": jammer.kind, "sjr_db": float(jammer.sjr_db)}
+                tags.append(pmts.make_tag(offset, pmts.JAMMER_TAG, value))
         return tags
+
+
+class AwgnJammer(Jammer):
+    """The Jammer under the name that the paper gives it. Its default kind is white noise."""
+
+    _LABEL = "AWGN Jammer"

@@ -1,5 +1,5 @@
 """Write a SigMF recording with truth annotations: a simulated cell, or a real recording on repeat,
-under fresh noise and simulated jammers."""
+under fresh noise, simulated jammers and benign conditions."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from nrwatch.cli import disturbances
 from nrwatch.cli.options import hertz
 from nrwatch.errors import InputError
 
@@ -49,14 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--freq", type=hertz, metavar="HZ", help="centre frequency (default: in n71 or n78)")
     add("--snr", type=float, default=20.0, metavar="DB", help="per RE; inf for none (default: 20)")
     add("--seed", type=int, default=0, metavar="N", help="(default: 0)")
-    add(
-        "--jam",
-        type=jam,
-        action="append",
-        default=[],
-        metavar="START:END:SJR",
-        help="AWGN from START to END seconds, at SJR dB; may be repeated",
-    )
+    disturbances.add_arguments(parser)
     add = parser.add_argument_group("the cell", "with --from, these narrow the search").add_argument
     add("--pci", type=int, metavar="N", help="0 to 1007 (default: 1)")
     add("--scs", type=int, choices=(15, 30), help="subcarrier spacing in kHz (default: 15)")
@@ -75,11 +69,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--doppler", type=hertz, metavar="HZ", help="of --channel (default: 5)")
 
 
-def jam(text: str) -> tuple[float, float, float]:
-    start_s, end_s, sjr_db = map(float, text.split(":"))
-    return start_s, end_s, sjr_db
-
-
 def beams(text: str) -> tuple[int, ...]:
     return tuple(map(int, text.split(",")))
 
@@ -94,7 +83,8 @@ def run(args: argparse.Namespace) -> int:
     if not 0 < args.duration <= _MAX_DURATION_S:
         raise InputError(f"--duration must be above 0 and at most {_MAX_DURATION_S} s")
     data_path = sigmf_pair(args.out)[1]
-    scene = _scene(args, data_path)
+    disturbances.check_times(args)
+    scene = disturbances.disturb(_scene(args, data_path), args)
     simulation = Simulation(scene)
     count = max(1, round(args.duration * scene.rate_hz))
     if data_path.parent.is_dir() and 8 * count > shutil.disk_usage(data_path.parent).free:
@@ -102,6 +92,8 @@ def run(args: argparse.Namespace) -> int:
 
     origin = "A simulated cell" if args.source is None else f"{args.source.name}, repeated"
     description = f"{origin}; simulated noise at SNR {args.snr:g} dB; seed {args.seed}"
+    if args.benign:
+        description += f"; benign conditions: {','.join(args.benign)}"
     chunks, total = simulation.chunks(count, _CHUNK), math.ceil(count / _CHUNK)
     meta_path = write_sigmf(
         args.out,
@@ -118,14 +110,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _scene(args: argparse.Namespace, data_path: Path) -> Scene:
     from nrwatch.io.captures import open_capture
-    from nrwatch.sim import Jammer, Scene
+    from nrwatch.sim import Scene
 
-    for start_s, _, _ in args.jam:
-        if start_s >= args.duration:
-            raise InputError(f"--jam starts at {start_s:g} s, after the end at {args.duration:g} s")
     common: dict[str, Any] = {
         "snr_db": None if args.snr == math.inf else args.snr,
-        "jammers": tuple(Jammer("barrage", sjr, ((start, end),)) for start, end, sjr in args.jam),
         "seed": args.seed,
     }
     if args.source is None:
@@ -195,7 +183,8 @@ def _measure(capture: Capture, args: argparse.Namespace) -> Recording:
             ssbs.append(Ssb(seen.sample, seen.pci, seen.ssb_index, sfn, half, *tuning))
     if not ssbs:
         raise InputError(f"{args.source}: no SSB found, so there is no level to set SNR and SJR by")
-    re_power, scs_hz = max((fmean(each), beam[0]) for beam, each in powers.items())
+    re_power, (scs_hz, offset_hz, pci, _) = max((fmean(p), beam) for beam, p in powers.items())
+    ssbs.sort(key=lambda ssb: (ssb.ssb_offset_hz, ssb.pci) != (offset_hz, pci))  # aim at that cell
     return Recording(samples, re_power, scs_hz, ssbs=tuple(ssbs))
 
 
@@ -203,12 +192,22 @@ def _truth(simulation: Simulation, count: int) -> Iterator[Annotation]:
     from nrwatch.io.writer import annotation
     from nrwatch.nr.numerology import CP_FRACTION, SSB_SYMBOLS
 
-    rate_hz = simulation.scene.rate_hz
+    scene, rate_hz = simulation.scene, simulation.scene.rate_hz
     for ssb in simulation.ssbs(0, count):
         start = round(ssb.sample)
         length = round(SSB_SYMBOLS * (1 + CP_FRACTION) * rate_hz / ssb.scs_hz)
         if start + length <= count:
             yield annotation("ssb", start, length, **asdict(ssb))
-    for jammer in simulation.scene.jammers:
+    for jammer in scene.jammers:
+        details = {"kind": jammer.kind, "sjr_db": jammer.sjr_db, **jammer.settings}
         for start, stop in jammer.on_between(0, count, rate_hz):
-            yield annotation("jammed", start, stop - start, kind=jammer.kind, sjr_db=jammer.sjr_db)
+            yield annotation("jammed", start, stop - start, **details)
+    for outage in simulation.outages(0, count):
+        start, stop = round(outage.start_s * rate_hz), round(outage.end_s * rate_hz)
+        yield annotation("outage", start, stop - start, cause=outage.cause)
+    for time_s, change_db in scene.frontend.gain_steps:
+        yield annotation("gain_step", round(time_s * rate_hz), 0, change_db=change_db)
+    for each in scene.breaks:
+        label = "drop" if each.shift_hz is None else "retune"
+        start = round(each.time_s * rate_hz)
+        yield annotation(label, start, 0, lost_s=each.lost_s, shift_hz=each.shift_hz)

@@ -40,6 +40,7 @@ _GUARD_SYMBOLS = 2
 # Symbol edges are rounded to this part of a sample, or float error would decide which symbol
 # gets a sample that lies exactly on an edge.
 _EDGE_STEPS = 1 << 14
+_BATCH_SAMPLES = 1 << 14  # spreads the cost of each call, while the arrays still fit in cache
 _QAM64 = qam(64)
 _FADING, _TRAFFIC, _LOAD = 1, 2, 3  # keep the random streams apart
 
@@ -89,13 +90,18 @@ class Carrier:
             delays=self._fading.delays_s * self._rate_hz if self._fading else np.zeros(1),
         )
         self.centre_hz = (cell.ssb_offset_hz + self._cfo_hz) / self._speed  # of the SSB, as seen
-        # Short reads come back to the same subframe, and to the echoes of the one before.
-        self._subframe = lru_cache(maxsize=2)(self._render)
+        self._batch = max(1, round(_BATCH_SAMPLES * 1e3 / self._rate_hz))  # subframes
+        self._gains = np.array([amplitude(gain) for gain in cell.gains_db], np.float32)
+        self._cached_grid = lru_cache(maxsize=2)(self._grid)  # short reads come back to it
 
     def add_to(self, out: Samples, start: int) -> None:
         """Add the cell's signal to `out`, which begins at sample `start`."""
-        for subframe in self._subframes(start - self._modulator.tail, start + len(out)):
-            add_overlap(out, start, *self._subframe(subframe))
+        low, high = start - self._modulator.tail, start + len(out)
+        subframes = self._subframes(low, high)
+        for first in range(0, len(subframes), self._batch):
+            add_overlap(
+                out, start, *self._render(subframes[first : first + self._batch], low, high)
+            )
 
     def ssbs(self, start: int, stop: int) -> list[Ssb]:
         cell = self._cell
@@ -114,7 +120,7 @@ class Carrier:
         first, last = (1e3 * (n / self._rate_hz - self._cell.delay_s) for n in (start - 1, stop))
         return range(math.floor(first), math.floor(last) + 1)
 
-    def _edges(self, subframe: int) -> NDArray[np.float64]:
+    def _edges(self, subframe: int | NDArray[np.intp]) -> NDArray[np.float64]:
         """The fractional sample at which each symbol begins, and at which the last ends."""
         edges = ((subframe + self._edges_ms) / 1e3 + self._cell.delay_s) * self._rate_hz
         return np.asarray(np.rint(edges * _EDGE_STEPS) / _EDGE_STEPS)
@@ -129,19 +135,21 @@ class Carrier:
             if subframe % self._cell.period_ms == since_burst:
                 yield beam, symbol
 
-    def _render(self, subframe: int) -> tuple[Samples, int]:
-        """The subframe's samples with their echoes, and the position of the first."""
-        grid, links = self._grid(subframe)
-        used = np.flatnonzero(grid.any(axis=1))
-        if not len(used):
+    def _render(self, subframes: range, low: int, high: int) -> tuple[Samples, int]:
+        """The subframes' symbols that touch [low, high), with echoes, and where they begin."""
+        numbers = np.array(subframes)
+        edges = self._edges(numbers[:, None])
+        grid, links = map(np.array, zip(*map(self._cached_grid, subframes), strict=True))
+        sent = grid.view(np.float32).any(axis=2)
+        used = rows, symbols = np.nonzero(sent & (edges[:, 1:] > low - 1) & (edges[:, :-1] < high))
+        if not len(rows):
             return np.zeros(0, np.complex64), 0
-        edges = self._edges(subframe)
-        starts, ends = edges[used], edges[used + 1]
+        starts, ends = edges[used], edges[rows, symbols + 1]
         # TS 38.211, 5.4: the carrier's phase restarts where each prefix ends, but the radio's
         # mixer runs on.
-        useful_ms = self._edges_ms[used + 1] - 1e3 / self._cell.scs_hz
+        useful_ms = self._edges_ms[symbols + 1] - 1e3 / self._cell.scs_hz
         turns_per_ms = (self._cfo_hz - self._frequency_hz) / 1e3
-        turns = (turns_per_ms % 1 * subframe) % 1 + turns_per_ms * useful_ms
+        turns = (turns_per_ms % 1 * numbers[rows]) % 1 + turns_per_ms * useful_ms
         gains = None
         if self._fading:
             times_s = self._modulator.middles(starts) / self._rate_hz
@@ -168,7 +176,7 @@ class Carrier:
             symbols = slice(symbol, symbol + SSB_SYMBOLS)
             grid[symbols, self._ssb_band] = ssb
             links[symbols] = beam
-        grid *= np.array([amplitude(gain) for gain in cell.gains_db], np.float32)[links, None]
+        grid *= self._gains[links, None]
         return grid, links
 
     def _load(self, subframe: int) -> float:

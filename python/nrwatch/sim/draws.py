@@ -34,7 +34,7 @@ def _channel(rng: Generator) -> Channel:
 
 
 def random_site(rng: Generator, snr_db: float | None = None) -> Scene:
-    """One fading cell with one beam, and a flawless radio at a rate little above the SSB's width."""
+    """One fading cell with one beam, and a flawless radio at a rate just over the SSB's width."""
     scs_hz = _pick(rng, (15_000, 30_000))
     cell = Cell(
         pci=int(rng.integers(1008)),

@@ -9,17 +9,19 @@ from nrwatch.nr.numerology import SSB_SUBCARRIERS
 from nrwatch.sim.cell import Ssb
 from nrwatch.sim.common import MAX_DB, Spans, inside, require_spans, require_within
 
-KINDS = (
-    "barrage",
-    "partial_band",
-    "tone",
-    "multi_tone",
-    "sweep",
-    "pulsed",
-    "gated",
-    "ofdm",
-    "false_pss",
-)
+# Each kind, and the fields of Jammer that shape it.
+SETTINGS = {
+    "barrage": (),
+    "partial_band": ("band",),
+    "tone": ("tones",),
+    "multi_tone": ("tones",),
+    "sweep": ("band", "period_s"),
+    "pulsed": ("duty", "period_s"),
+    "gated": ("part",),
+    "ofdm": ("aligned", "order"),
+    "false_pss": ("n_id_2", "delay_s", "cfo_hz"),
+}
+KINDS = tuple(SETTINGS)
 # What a gated jammer covers: rectangles of symbols, then subcarriers (TS 38.211, 7.4.3.1).
 PARTS = {
     "ssb": (((0, 4), (0, 240)),),
@@ -63,7 +65,7 @@ class Jammer:
         require_spans("a jammer", self.spans)
         if self.band is not None:
             low, high = self.band
-            reach = 10 * SSB_SUBCARRIERS if self.kind == "sweep" else 0
+            reach = 0 if self.kind == "partial_band" else 10 * SSB_SUBCARRIERS
             require_within("a band's first subcarrier", low, -reach, SSB_SUBCARRIERS - 1)
             require_within("a band's end", high, max(low, 0) + 1, SSB_SUBCARRIERS + reach)
         if self.tones is not None:
@@ -80,6 +82,23 @@ class Jammer:
             raise InputError(f"N_ID2 must be 0, 1 or 2, not {self.n_id_2}")
         require_within("a false PSS's delay in s", self.delay_s, -MAX_LEAD_S, MAX_LAG_S)
         require_within("a false PSS's CFO in Hz", self.cfo_hz, -1e5, 1e5)
+
+    @property
+    def white(self) -> bool:
+        """Whether it fills the stream's band, and so need not know where the SSB is."""
+        return self.kind in ("barrage", "pulsed")
+
+    @property
+    def locks(self) -> bool:
+        """Whether it needs the SSBs' timing."""
+        return self.kind in ("gated", "false_pss") or (self.kind == "ofdm" and self.aligned)
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """The fields that shape this kind, with its defaults filled in."""
+        defaults = {"band": _BANDS.get(self.kind), "tones": _TONES.get(self.kind)}
+        values = {name: getattr(self, name) for name in SETTINGS[self.kind]}
+        return {name: defaults.get(name) if v is None else v for name, v in values.items()}
 
     @property
     def subcarriers(self) -> tuple[float, ...]:

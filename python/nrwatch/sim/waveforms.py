@@ -1,7 +1,7 @@
 """Each kind of jammer's samples: a function of the seed, the position and the SSBs aimed at."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -52,19 +52,19 @@ class _Job:
     def symbol(self) -> float:
         return self.period * (1 + CP_FRACTION)
 
-    def ssbs(self, lag: float = 0.0) -> Iterator[Ssb]:
+    def ssbs(self, lag: float = 0.0) -> list[Ssb]:
         """Those that touch the stretch once they are delayed by `lag` samples."""
         first = math.floor(self.start - lag - SSB_SYMBOLS * self.symbol) - 1
-        return iter(self.target.ssbs(first, math.ceil(self.start + self.count - lag) + 1))
+        return self.target.ssbs(first, math.ceil(self.start + self.count - lag) + 1)
 
     def part(self, begin: float, end: float) -> tuple[int, int]:
         """The samples of the stretch that lie from `begin` to `end`; high <= low if none do."""
         return max(math.ceil(begin), self.start), min(math.ceil(end), self.start + self.count)
 
     def noise(self, low: int, high: int, band: tuple[float, float]) -> Samples:
-        edges = (edge - _MIDDLE - 0.5 for edge in band)
+        bottom, top = (edge - _MIDDLE - 0.5 for edge in band)
         seed = (*self.seed, round(band[0]))
-        return band_noise(low, high - low, next(edges), next(edges), self.period, seed)
+        return band_noise(low, high - low, bottom, top, self.period, seed)
 
     def cycle(self) -> NDArray[np.float64]:
         """How far each sample is through the jammer's period, from 0 to 1."""
@@ -94,9 +94,9 @@ def add_jammer(
         for first in range(low, high, _PIECE):
             count = min(_PIECE, high - first)
             piece = _WAVEFORMS[jammer.kind](_Job(first, count, jammer, reference, target, seed))
-            if piece.any():
-                mixer = oscillator(first, count, target.centre_hz / reference.rate_hz)
-                add_overlap(out, start, piece * mixer * np.float32(level), first)
+            if not jammer.white and piece.any():
+                piece *= oscillator(first, count, target.centre_hz / reference.rate_hz)
+            add_overlap(out, start, piece * np.float32(level), first)
 
 
 @lru_cache(maxsize=64)

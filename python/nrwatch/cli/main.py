@@ -25,7 +25,7 @@ COMMANDS = {
     "dataset": "turn recordings into a labelled dataset of SSBs",
 }
 # These work on arrays so small that a thread pool only spins.
-_SINGLE_THREADED = {"dataset", "scan", "detect", "demo"}
+_SINGLE_THREADED = {"dataset", "evaluate", "scan", "detect", "demo"}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -16,6 +16,7 @@ from nrwatch.errors import InputError
 COMMANDS = {
     "scan": "find the cells and SSBs in a recording",
     "detect": "say when the SSBs in a recording are jammed",
+    "calibrate": "save a site profile from a recording of clean air",
     "simulate": "write a recording with a simulated jammer, and its truth",
     "train-cwgan-gp": "train a generator of SSBs, and augment a dataset with it",
     "train-autoencoder": "train a detector on SSB datasets",
@@ -25,7 +26,7 @@ COMMANDS = {
     "dataset": "turn recordings into a labelled dataset of SSBs",
 }
 # These work on arrays so small that a thread pool only spins.
-_SINGLE_THREADED = {"dataset", "evaluate", "scan", "detect", "demo"}
+_SINGLE_THREADED = {"calibrate", "dataset", "evaluate", "scan", "detect", "demo"}
 
 
 class _Parser(argparse.ArgumentParser):

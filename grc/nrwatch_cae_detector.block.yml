@@ -4,11 +4,22 @@ category: '[NR Watch]'
 flags: [python]
 
 parameters:
+- id: detector
+  label: Detector
+  dtype: string
+  default: cae
+  options: [cae, power, empty, evm]
+  option_labels: [CAE, Total power, Empty-RE energy, Per-RB EVM]
 - id: model
   label: Model
   dtype: file_open
   default: ''
   hide: ${ 'none' if model else 'part' }
+- id: profile
+  label: Profile
+  dtype: file_open
+  default: ''
+  hide: ${ 'none' if profile else 'part' }
 - id: learning
   label: Learning Time (s)
   dtype: real
@@ -42,7 +53,8 @@ templates:
   imports: import nrwatch.blocks
   make: |-
     nrwatch.blocks.CaeDetector(
-        log=${log}, model=${model}, learning_s=${learning}, false_alarms_per_day=${false_alarms})
+        log=${log}, detector=${detector}, model=${model}, profile=${profile},
+        learning_s=${learning}, false_alarms_per_day=${false_alarms})
   callbacks:
   - set_false_alarms_per_day(${false_alarms})
 
@@ -54,11 +66,13 @@ documentation: |-
 
   Output:
     verdicts: a dictionary per SSB, with its score and verdict: learning, clear, jammed or lost.
-    incidents: a dictionary per alarm, incident and outage, and a summary at the end.
+    incidents: a dictionary per alarm, incident, outage and stretch of clipping, and a summary at the end.
 
   Parameters:
-    Model: a safetensors file. Empty uses the built-in model.
-    Learning Time (s): the start of the stream, taken to be free of jamming, from which the baseline is learnt.
+    Detector: the CAE, a classical detector, or your own: type its module:name.
+    Model: a safetensors file, for the CAE. Empty uses the built-in model.
+    Profile: a site profile from nrwatch calibrate. Its beams are judged from the first SSB. Give the receiver the same file.
+    Learning Time (s): for a beam that no profile holds, the start of the stream, taken to be free of jamming, from which the baseline is learnt.
     False Alarms per Day: how many clean SSBs of one beam may be called jammed in a day. Can change live.
     JSON Lines File: every record is appended here. - is standard output; empty writes nothing.
 

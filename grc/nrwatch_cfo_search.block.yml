@@ -38,6 +38,11 @@ parameters:
   dtype: bool
   default: 'False'
   hide: ${ 'none' if sweep else 'part' }
+- id: profile
+  label: Profile
+  dtype: file_open
+  default: ''
+  hide: ${ 'none' if profile else 'part' }
 
 inputs:
 - domain: stream
@@ -59,7 +64,7 @@ templates:
   make: |-
     nrwatch.blocks.CfoSearch(
         ${rate}, frequency_hz=${frequency} or None, scs_hz=${scs}, ssb_offset_hz=${ssb_offset},
-        max_cfo_hz=${max_cfo}, pci=${pci}, sweep=${sweep})
+        max_cfo_hz=${max_cfo}, pci=${pci}, sweep=${sweep}, profile=${profile})
 
 documentation: |-
   Stage 1 of the receiver. Finds 5G NR SSBs by correlating with the PSS over frequency offsets, then tracks them. An SSB that a jammer buries is still tagged where it should be.
@@ -78,5 +83,6 @@ documentation: |-
     Max CFO (Hz): the largest frequency error searched. None is 20 ppm of the centre frequency.
     PCI: the one cell to report, 0 to 1007. None reports all.
     Sweep Whole Band: also search off the raster.
+    Profile: a site profile from nrwatch calibrate, made at this rate and frequency. Its beams are cut out even when none can be found. Give CAE Detector the same file.
 
 file_format: 1

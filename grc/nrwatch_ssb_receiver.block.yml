@@ -38,6 +38,11 @@ parameters:
   dtype: bool
   default: 'False'
   hide: ${ 'none' if sweep else 'part' }
+- id: profile
+  label: Profile
+  dtype: file_open
+  default: ''
+  hide: ${ 'none' if profile else 'part' }
 
 inputs:
 - domain: stream
@@ -60,7 +65,7 @@ templates:
   make: |-
     nrwatch.blocks.SsbReceiver(
         ${rate}, frequency_hz=${frequency} or None, scs_hz=${scs}, ssb_offset_hz=${ssb_offset},
-        max_cfo_hz=${max_cfo}, pci=${pci}, sweep=${sweep})
+        max_cfo_hz=${max_cfo}, pci=${pci}, sweep=${sweep}, profile=${profile})
 
 documentation: |-
   Finds, tracks, decodes and measures 5G NR SSBs. It gives the same PDUs as CFO Search, Schmidl-Cox Timing and SSB Extractor in a chain, for less work.
@@ -79,5 +84,6 @@ documentation: |-
     Max CFO (Hz): the largest frequency error searched. None is 20 ppm of the centre frequency.
     PCI: the one cell to report, 0 to 1007. None reports all.
     Sweep Whole Band: also search off the raster.
+    Profile: a site profile from nrwatch calibrate, made at this rate and frequency. Its beams are cut out even when none can be found. Give CAE Detector the same file.
 
 file_format: 1

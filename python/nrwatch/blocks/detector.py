@@ -33,13 +33,18 @@ class CaeDetector(gr.hier_block2):
     """Judges SSB PDUs, and sends its records as messages.
 
     They are also appended to `log` as JSON Lines; "-" is standard output. `settings` holds the
-    further fields of `DetectorConfig`.
+    further fields of `DetectorConfig`, such as `detector`. Give the receiver the same `profile`.
     """
 
     def __init__(
-        self, log: str | Path | None = None, model: str | Path | None = None, **settings: Any
+        self,
+        log: str | Path | None = None,
+        model: str | Path | None = None,
+        profile: str | Path | None = None,
+        **settings: Any,
     ) -> None:
-        self._detector = Detector(DetectorConfig(Path(model) if model else None, **settings))
+        model, profile = (Path(path) if path else None for path in (model, profile))
+        self._detector = Detector(DetectorConfig(model, profile=profile, **settings))
         self._log = _open_log(log) if log else None
         self._counts: Counter[str] = Counter()
         self._progress = pmts.Progress(sample_count=0, rate_hz=1.0)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from gnuradio import gr
@@ -9,6 +10,7 @@ from gnuradio import gr
 from nrwatch.blocks import pmts
 from nrwatch.blocks.messages import Publisher
 from nrwatch.blocks.streams import Inlet, StreamStage, Tag, stream_io
+from nrwatch.detection.profile import load_profile
 from nrwatch.errors import InputError
 from nrwatch.receiver import (
     Acquisition,
@@ -24,6 +26,11 @@ from nrwatch.receiver.types import Observation, Samples, Sighting
 READ_AHEAD_S = 0.6e-3  # how far past a sighting stages 2 and 3 read
 READ_BACK_S = 0.25e-3
 SSB_PORT = "ssb"
+
+
+def _search_config(rate_hz: float, profile: str | Path | None, **search: Any) -> SearchConfig:
+    config = SearchConfig(rate_hz, **search)
+    return load_profile(profile).guide(config) if profile else config
 
 
 class _Backlog:
@@ -46,11 +53,12 @@ class _Backlog:
 class CfoSearch(StreamStage):
     """Stage 1: tags each SSB that the PSS search (equation 16) finds or the tracker predicts.
 
-    `search` holds the further fields of `SearchConfig`.
+    The beams of a site `profile` are tagged even before they are found. `search` holds the further
+    fields of `SearchConfig`.
     """
 
-    def __init__(self, rate_hz: float, **search: Any) -> None:
-        self._acquisition = Acquisition(SearchConfig(rate_hz, **search))
+    def __init__(self, rate_hz: float, profile: str | Path | None = None, **search: Any) -> None:
+        self._acquisition = Acquisition(_search_config(rate_hz, profile, **search))
         self._window = SampleWindow(rate_hz)
         super().__init__("CFO Search", rate_hz)
 
@@ -163,10 +171,10 @@ class SsbExtractor(_SsbSender):
 
 
 class SsbReceiver(_SsbSender):
-    """Stages 1 to 3 in one block. `search` holds the further fields of `SearchConfig`."""
+    """Stages 1 to 3 in one block. The parameters are those of `CfoSearch`."""
 
-    def __init__(self, rate_hz: float, **search: Any) -> None:
-        self._receiver = Receiver(SearchConfig(rate_hz, **search))
+    def __init__(self, rate_hz: float, profile: str | Path | None = None, **search: Any) -> None:
+        self._receiver = Receiver(_search_config(rate_hz, profile, **search))
         super().__init__("SSB Receiver", rate_hz)
 
     def observe(self, samples: Samples, tags: list[Tag]) -> list[Observation]:

@@ -1,12 +1,11 @@
 """Turn one site's recordings into a labelled dataset of SSBs."""
 
 import argparse
-import os
 import sys
 from pathlib import Path
 from typing import Any
 
-from nrwatch.cli.options import add_format_options, hertz
+from nrwatch.cli.options import add_format_options, add_search_options, check_output
 from nrwatch.errors import InputError
 
 
@@ -41,12 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--seed", type=int, default=0, help="of the added noise")
     add_format_options(parser)
-    group = parser.add_argument_group("search", "as for nrwatch scan")
-    group.add_argument("--scs", type=int, choices=(15, 30))
-    group.add_argument("--ssb-offset", type=hertz, metavar="HZ")
-    group.add_argument("--max-cfo", type=hertz, metavar="HZ")
-    group.add_argument("--pci", type=int, metavar="N")
-    group.add_argument("--sweep", action="store_true")
+    add_search_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -90,15 +84,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check_paths(samples: list[Path], out: Path) -> None:
-    """Refuse now what would otherwise fail, or do harm, after all the work."""
-    from nrwatch.io.metadata import DATA_SUFFIX, META_SUFFIX
-
     if not samples:
         raise InputError("give at least one recording (see nrwatch dataset --help)")
-    real, target = {path.resolve() for path in samples}, out.resolve()
-    if len(real) < len(samples):
+    if len({path.resolve() for path in samples}) < len(samples):
         raise InputError("a recording is given twice")
-    if target in real or target.suffix in (DATA_SUFFIX, META_SUFFIX):
-        raise InputError(f"--out {out} names a recording")
-    if target.is_dir() or not os.access(target.parent, os.W_OK):
-        raise InputError(f"cannot write {out}: it must be a file in a writable folder")
+    check_output(out, samples)

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import argparse
 import math
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from nrwatch.errors import InputError
 
 if TYPE_CHECKING:
     from nrwatch.io.captures import Capture
@@ -42,6 +45,11 @@ def add_receiver_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="INPUT", help="a SigMF or raw I/Q recording")
     parser.add_argument("--json", action="store_true", help="write JSON Lines, with every SSB")
     add_format_options(parser)
+    add_search_options(parser)
+
+
+def add_search_options(parser: argparse.ArgumentParser) -> None:
+    """The hints that narrow the search."""
     group = parser.add_argument_group(
         "search", "by default, both spacings at every synchronization raster point in the band"
     )
@@ -74,3 +82,14 @@ def open_input(args: argparse.Namespace) -> tuple[Capture, SearchConfig]:
         sweep=args.sweep,
     )
     return capture, search
+
+
+def check_output(out: Path, recordings: list[Path]) -> None:
+    """Refuse now an --out that would otherwise fail, or do harm, after all the work."""
+    from nrwatch.io.metadata import DATA_SUFFIX, META_SUFFIX
+
+    target = out.resolve()
+    if target in map(Path.resolve, recordings) or target.suffix in (DATA_SUFFIX, META_SUFFIX):
+        raise InputError(f"--out {out} names a recording")
+    if target.is_dir() or not os.access(target.parent, os.W_OK):
+        raise InputError(f"cannot write {out}: it must be a file in a writable folder")

@@ -73,7 +73,9 @@ class CellTable:
 
 
 def describe_event(record: Record) -> str:
-    """One line for an alarm, an incident or an outage."""
+    """One line for any record but an SSB or the summary."""
+    if record["type"] == "clipping":
+        return f"clipping  {_span(record)}  {record['share']:.1%} of samples: lower the gain"
     if record["type"] == "outage":
         source = "the input" if record["cause"] == "input" else f"PCI {record['pci']}"
         return f"outage    {_span(record)}  {source} went quiet"

@@ -40,7 +40,7 @@ _GUARD_SYMBOLS = 2
 # Symbol edges are rounded to this part of a sample, or float error would decide which symbol
 # gets a sample that lies exactly on an edge.
 _EDGE_STEPS = 1 << 14
-_BATCH_SAMPLES = 1 << 14  # spreads the cost of each call, while the arrays still fit in cache
+_BATCH_SAMPLES = 1 << 15  # spreads the cost of each call, while the arrays still fit in cache
 _QAM64 = qam(64)
 _FADING, _TRAFFIC, _LOAD = 1, 2, 3  # keep the random streams apart
 
@@ -139,7 +139,8 @@ class Carrier:
         """The subframes' symbols that touch [low, high), with echoes, and where they begin."""
         numbers = np.array(subframes)
         edges = self._edges(numbers[:, None])
-        grid, links = map(np.array, zip(*map(self._cached_grid, subframes), strict=True))
+        grids, each_links = zip(*map(self._cached_grid, subframes), strict=True)
+        grid, links = np.array(grids), np.array(each_links)
         sent = grid.view(np.float32).any(axis=2)
         used = rows, symbols = np.nonzero(sent & (edges[:, 1:] > low - 1) & (edges[:, :-1] < high))
         if not len(rows):
@@ -154,7 +155,7 @@ class Carrier:
         if self._fading:
             times_s = self._modulator.middles(starts) / self._rate_hz
             gains = self._fading.gains(links[used], times_s)
-        samples = self._modulator.modulate(self._level * grid[used], starts, ends, turns, gains)
+        samples = self._modulator.modulate(grid[used] * self._level, starts, ends, turns, gains)
         return samples, math.ceil(starts[0])
 
     def _grid(self, subframe: int) -> tuple[Samples, NDArray[np.intp]]:
@@ -193,12 +194,16 @@ class Carrier:
         shape = (self._symbols, self._subcarriers)
         if not load:
             return np.zeros(shape, np.complex64), np.zeros(self._symbols, np.intp)
-        random = np.random.default_rng((*self._seed, _TRAFFIC, subframe % 2**64))
         slots, blocks = self._symbols // _SLOT, self._subcarriers // _BLOCK
-        points = random.integers(64, size=(slots, _SLOT, shape[1]), dtype=np.uint8)
-        grid = _QAM64.take(points)
-        grid *= (random.random((slots, 1, blocks)) < load).repeat(_BLOCK, axis=2)
-        links = random.integers(len(self._cell.beams), size=slots, dtype=np.intp)
+        # A row of bytes for each symbol's points, and one more for the slot's schedule.
+        rows = random_bytes(
+            (*self._seed, _TRAFFIC), subframe * slots, slots, (_SLOT + 1) * shape[1]
+        )
+        rows = rows.reshape(slots, _SLOT + 1, -1)
+        schedule = rows[:, _SLOT:, : 2 * blocks + 2].view(np.uint16)
+        grid = _QAM64.take(rows[:, :_SLOT])
+        grid *= (schedule[..., 1:] < load * 2**16).repeat(_BLOCK, axis=2).astype(np.complex64)
+        links = schedule[:, 0, 0].astype(np.intp) % len(self._cell.beams)
         return grid.reshape(shape), links.repeat(_SLOT)
 
 

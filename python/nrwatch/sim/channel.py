@@ -102,10 +102,14 @@ class Fading:
             terms += 1
         slope = 2j * np.pi * self._shifts_hz * symbol_s
         series = [weights * slope**n / math.factorial(n) for n in range(terms)]
-        self._series = np.array(series, np.complex64)
+        self._series = np.stack(series, axis=-1).astype(np.complex64)
 
     def gains(self, links: NDArray[np.intp], times_s: NDArray[np.float64]) -> Samples:
         """Each tap's gain round each time, as a power series in symbols: (terms, times, taps)."""
-        rays = phasor(self._turns[links] + self._shifts_hz[links] * times_s[:, None, None])
-        gains: Samples = np.einsum("nstr,str->nst", self._series[:, links], rays)
+        gains = np.empty((self._series.shape[-1], len(times_s), len(self.delays_s)), np.complex64)
+        for link in set(links.tolist()):
+            own = links == link
+            # (taps, times, rays), so that the sum over rays is one matrix product a tap.
+            turns = self._shifts_hz[link, :, None] * times_s[own, None] + self._turns[link, :, None]
+            gains[:, own] = (phasor(turns) @ self._series[link]).T
         return gains

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from nrwatch.nr.numerology import CP_FRACTION
 from nrwatch.sim.common import Samples, phasor
 
+_FINE = 12  # subcarriers
+
 
 class Modulator:
     """Turns rows of subcarriers into samples. Time is counted in samples throughout.
@@ -32,7 +34,7 @@ class Modulator:
         self._span = math.ceil(period * (1 + 2 * CP_FRACTION)) + 1
 
         # Bluestein's chirp-z transform: an inverse DFT whose length need not be whole.
-        self._size = fft.next_fast_len(subcarriers + self._span - 1)
+        self._size = fft.next_fast_len(subcarriers + self._span - 1, real=True)  # radices up to 5
         steps = np.arange(self._span)
         lags = np.arange(self._size)
         lags[self._span :] -= self._size
@@ -74,7 +76,8 @@ class Modulator:
         if gains is None:
             bodies = self._transform(heads)
         else:
-            terms = self._transform(heads * (gains @ self._responses))
+            responses = gains.reshape(-1, gains.shape[-1]) @ self._responses
+            terms = self._transform(heads * responses.reshape(-1, *heads.shape))
             bodies = _series(terms, self._from_middle)
 
         lows, highs = ((edge - firsts[0]).astype(int).tolist() for edge in (firsts, stops))
@@ -96,8 +99,12 @@ class Modulator:
         self, grid: Samples, elapsed: NDArray[np.float64], turns: NDArray[np.float64]
     ) -> Samples:
         """Each subcarrier's value `elapsed` samples after its symbol's prefix ends."""
+        # A ramp is the outer product of a coarse one and a fine one, which takes far fewer sines.
         shared = turns + self._lowest * elapsed
-        return grid * phasor(np.outer(elapsed, self._spacings) + shared[:, None])
+        coarse = phasor(np.outer(elapsed, self._spacings[::_FINE]) + shared[:, None])
+        fine = phasor(np.outer(elapsed, self._spacings[:_FINE]))
+        ramps: Samples = (coarse[:, :, None] * fine[:, None]).reshape(len(grid), -1)
+        return grid * ramps[:, : grid.shape[1]]
 
     def _transform(self, values: Samples) -> Samples:
         from scipy import fft

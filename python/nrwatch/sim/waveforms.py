@@ -135,7 +135,8 @@ def _chirp_share(length: float, middle: float, width: float, centre: float, peri
     count = round(length * math.ceil(16 * period / length))
     sweeps = _chirp(np.arange(count) / length % 1, length, middle, width, centre)
     powers = np.abs(np.fft.fft(sweeps) / count) ** 2
-    return float(powers @ share_in_grid((np.fft.fftfreq(count) + middle) * period, period))
+    offsets = (np.arange(count, dtype=np.float64) / count + middle) * period
+    return float(powers @ share_in_grid(offsets, period))
 
 
 def _sweep(job: _Job) -> Samples:
@@ -173,7 +174,7 @@ def _modulator(period: float) -> Modulator:
 
 def _write_symbols(out: Samples, job: _Job, grid: Samples, origin: float, first: int = 0) -> None:
     """Overwrite part of `out` with symbols from number `first`, where number 0 is at `origin`."""
-    edges = origin + (first + np.arange(len(grid) + 1)) * job.symbol
+    edges = origin + (first + np.arange(len(grid) + 1, dtype=np.float64)) * job.symbol
     low, high = job.part(edges[0], edges[-1])
     if low < high:
         modulator = _modulator(job.period)

@@ -155,7 +155,9 @@ class Carrier:
         if self._fading:
             times_s = self._modulator.middles(starts) / self._rate_hz
             gains = self._fading.gains(links[used], times_s)
-        samples = self._modulator.modulate(grid[used] * self._level, starts, ends, turns, gains)
+        values: Samples = grid[used]
+        values *= self._level
+        samples = self._modulator.modulate(values, starts, ends, turns, gains)
         return samples, math.ceil(starts[0])
 
     def _grid(self, subframe: int) -> tuple[Samples, NDArray[np.intp]]:

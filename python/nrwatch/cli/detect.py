@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=1.0,
         metavar="S",
-        help="seconds taken as the unjammed baseline of a beam that no profile holds (default: %(default)s)",
+        help="seconds taken as clean air, for a beam in no profile (default: %(default)s)",
     )
     group.add_argument(
         "--false-alarms",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from nrwatch.detection.detector import Detector, DetectorConfig
 from nrwatch.detection.events import Event, Incident
-from nrwatch.detection.incidents import BeamKey, beam_key
+from nrwatch.detection.evidence import BeamKey, beam_key
 from nrwatch.detection.profile import Profile
 from nrwatch.detection.screening import Screen
 from nrwatch.errors import InputError
@@ -73,7 +73,14 @@ def _screen(screens: dict[BeamKey, Screen]) -> list[str]:
     for key in strongest.values():
         screen = screens[key]
         reasons = [screen.weakness() if key == ranked[-1] else None]
-        reasons += [screen.level_change(), screen.shape()]
+        # A cell whose SSBs fall elsewhere has its data on ours, at times 3 dB above its mean.
+        traffic = max(
+            2 * other.signal / max(other.decoded, 1)
+            if place[:2] == key[:2] and place[2] not in {key[2], *screen.neighbours}
+            else 0.0
+            for place, other in screens.items()
+        )
+        reasons += [screen.level_change(traffic), screen.shape(traffic)]
         if any(reasons):
             doubts.append(f"on PCI {key[2]}, beam {key[3]}, {', and '.join(filter(None, reasons))}")
     return doubts

@@ -20,7 +20,7 @@ _BLOCK_FREEDOM = _FIT_SHARE.reshape(4, 20, 12).sum(axis=(0, 2))
 
 def total_power(observation: Observation, comparison: Comparison) -> float:
     """The power in all 960 elements, in dB over the beam's mean."""
-    noise = comparison.unit * comparison.residual.level / comparison.ratio
+    noise = comparison.unit * comparison.expected
     usual = _OCCUPIED_SHARE * comparison.signal_power + noise
     return decibels(float(power(observation.grid.astype(np.complex128)).mean()) / usual)
 

@@ -52,14 +52,13 @@ class Profile:
                 f"the profile was made at {self.rate_hz / 1e6:.9g} Msps, not "
                 f"{search.rate_hz / 1e6:.9g}: use that rate, or calibrate again"
             )
-        if self.frequency_hz:
-            # The DC spike, the spurs and the filter's edges all move with the tuning.
-            if search.frequency_hz and abs(search.frequency_hz - self.frequency_hz) >= 1:
-                raise InputError(
-                    f"the profile was made at a centre frequency of {self.frequency_hz / 1e6:.10g} "
-                    f"MHz, not {search.frequency_hz / 1e6:.10g}: tune there, or calibrate again"
-                )
-            search = replace(search, frequency_hz=self.frequency_hz)
+        # The DC spike, the spurs and the filter's edges all move with the tuning.
+        made_hz, tuned_hz = self.frequency_hz, search.frequency_hz
+        if made_hz and tuned_hz and abs(tuned_hz - made_hz) >= 1:
+            raise InputError(
+                f"the profile was made at a centre frequency of {made_hz / 1e6:.10g} MHz, not "
+                f"{tuned_hz / 1e6:.10g}: tune there, or calibrate again"
+            )
         expected = tuple(
             beam
             for beam in self.expected
@@ -73,15 +72,8 @@ class Profile:
                 f"the search leaves out every cell of the profile, such as PCI {beam.pci} at "
                 f"{beam.scs_hz // 1000} kHz and an SSB offset of {beam.ssb_offset_hz:.10g} Hz"
             )
-        for beam in expected:
-            if not _searches(search, beam):
-                if len({each.ssb_offset_hz for each in expected}) > 1:
-                    raise InputError(
-                        f"the search misses the profile's SSB at {beam.ssb_offset_hz:.10g} Hz from "
-                        "the centre: search as the calibration did"
-                    )
-                search = replace(search, ssb_offset_hz=beam.ssb_offset_hz)
-        return replace(search, expected=expected)
+        # With the profile's frequency, known or not, each beam keeps the offset that it is under.
+        return replace(search, frequency_hz=made_hz, expected=expected)
 
     def to_bytes(self) -> bytes:
         tensors: Tensors = {}
@@ -94,13 +86,6 @@ class Profile:
             "beams": [[*key, self.periods_s[key]] for key in self.baselines],
         }
         return safetensors.numpy.save(tensors, {_KEY: json.dumps(description, default=float)})
-
-
-def _searches(search: SearchConfig, beam: Expected) -> bool:
-    """Whether the beam would be found, and reported at the offset that its baseline is under."""
-    offset_hz = beam.ssb_offset_hz
-    covered = any(low <= offset_hz <= high for low, high in search.spans_hz(beam.scs_hz))
-    return covered and search.nominal_offset_hz(beam.scs_hz, offset_hz) == offset_hz
 
 
 def _stored_fields(kind: Any) -> list[str]:

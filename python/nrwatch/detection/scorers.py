@@ -30,6 +30,15 @@ class Scorer(Protocol):
     def score(self, readings: Sequence[Reading]) -> list[float]: ...
 
 
+def _finite(scores: list[float], readings: Sequence[Reading], name: str) -> list[float]:
+    """NaN passes no threshold, so a detector that has broken down would otherwise say `clear`."""
+    for reading, score in zip(readings, scores, strict=True):
+        if reading.comparison and not math.isfinite(score):
+            time_s = reading.observation.time_s
+            raise InputError(f"{name} scored the SSB at {time_s:.3f} s as {score}")
+    return scores
+
+
 class NetworkScorer:
     """A trained autoencoder classifier. The score is its logit."""
 
@@ -51,11 +60,12 @@ class NetworkScorer:
         rows = [self._row(reading) for reading in readings]
         made = [row for row in rows if row is not None]
         scores = iter(self._model.score(np.stack(made)).tolist() if made else ())
-        return [self.tail.median if row is None else next(scores) for row in rows]
+        filled = [self.tail.median if row is None else next(scores) for row in rows]
+        return _finite(filled, readings, "the model")
 
 
-class _PlugIn:
-    """A user's detector, held to the `Scorer` contract."""
+class _Checked:
+    """Any detector, a user's included, held to the `Scorer` contract."""
 
     def __init__(self, detector: object, name: str) -> None:
         self._name = f"the detector {name}"
@@ -83,11 +93,7 @@ class _PlugIn:
             raise InputError(f"{self._name} must return a list of numbers: {error}") from error
         if len(scores) != len(readings):
             raise InputError(f"{self._name} gave {len(scores)} scores for {len(readings)} SSBs")
-        for reading, score in zip(readings, scores, strict=True):
-            if reading.comparison and not math.isfinite(score):
-                time_s = reading.observation.time_s
-                raise InputError(f"{self._name} scored the SSB at {time_s:.3f} s as {score}")
-        return scores
+        return _finite(scores, readings, self._name)
 
 
 def make_scorer(detector: str | Scorer = "cae", model: Path | str | None = None) -> Scorer:
@@ -97,9 +103,9 @@ def make_scorer(detector: str | Scorer = "cae", model: Path | str | None = None)
     if model:
         raise InputError("a model file is for the detector cae alone")
     if not isinstance(detector, str):
-        return _PlugIn(detector, getattr(detector, "__name__", type(detector).__name__))
+        return _Checked(detector, getattr(detector, "__name__", type(detector).__name__))
     if detector in CLASSICAL:
-        return CLASSICAL[detector]
+        return _Checked(CLASSICAL[detector], detector)
     if ":" not in detector:
         raise InputError(f"the detector is {', '.join(SCORERS)} or module:name, not {detector!r}")
     try:
@@ -108,4 +114,4 @@ def make_scorer(detector: str | Scorer = "cae", model: Path | str | None = None)
         raise InputError(
             f"cannot load the detector {detector}: {error} (modules are looked for on PYTHONPATH)"
         ) from error
-    return _PlugIn(found, detector)
+    return _Checked(found, detector)

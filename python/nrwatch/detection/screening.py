@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from nrwatch.detection.baseline import decibels
-from nrwatch.detection.residual import expected_pss, power, signal_power
+from nrwatch.detection.residual import expected_pss, power, shares_pss, signal_power
 from nrwatch.nr.grid import SYNC
 from nrwatch.receiver.channel import NOISE_SHARE, OCCUPIED
 from nrwatch.receiver.types import Observation
@@ -45,11 +45,13 @@ class Screen:
     def __init__(self) -> None:
         self.count = self.found = self.decoded = 0
         self.period_s = 0.0
+        self.neighbours: set[int] = set()
         self.signal = self._noise = self._bursts = self._lumps = 0.0
         self._colour = np.zeros(OCCUPIED.shape)
         self._pss = np.zeros((2, 2), np.complex128)  # the Gram matrix of its channel and expected
         self._levels: list[tuple[float, float, float]] = []  # time, noise and signal
         self._stride = 1
+        self._gated, self._asides = 0.0, 0
 
     def add(self, o: Observation) -> None:
         self.count += 1
@@ -58,6 +60,7 @@ class Screen:
         if not (o.found and o.mib):  # the cell's own PBCH would be left in the residual
             return
         self.decoded += 1
+        self.neighbours.update(o.neighbours)
         residual = o.residual.astype(np.complex128)
         powers = (power(residual) / NOISE_SHARE).astype(np.float64)
         signal = signal_power(o)
@@ -72,13 +75,17 @@ class Screen:
         self._bursts += np.maximum(quarters - 4 * np.sort(quarters)[:3].mean(), 0).mean()
         blocks = powers.reshape(4, 20, 12).mean(axis=2)
         self._lumps += np.maximum(blocks - 6 * np.median(blocks[1:]), 0).mean()
-        pair = np.stack([o.channel[0, SYNC], expected_pss(o.channel)]).astype(np.complex128)
-        pair = pair[:, away[SYNC]]
-        self._pss += pair @ pair.conj().T / 127
+        if not shares_pss(o):
+            pair = np.stack([o.channel[0, SYNC], expected_pss(o.channel)]).astype(np.complex128)
+            pair *= away[SYNC]
+            self._pss += pair @ pair.conj().T / 127
 
+        # Neighbours' SSBs raise only the occupied elements; wideband noise raises both.
+        noise = min(powers[OCCUPIED].mean(), powers[~OCCUPIED].mean())
+        if o.aside_power is not None:
+            self._gated += noise - 3 * o.aside_power
+            self._asides += 1
         if self.decoded % self._stride == 0:
-            # Neighbours' SSBs raise only the occupied elements; wideband noise raises both.
-            noise = min(powers[OCCUPIED].mean(), powers[~OCCUPIED].mean())
             self._levels.append((o.time_s, noise + 1e-4 * signal, signal))
         if len(self._levels) == _MAX_LEVELS:
             self._levels, self._stride = self._levels[::2], 2 * self._stride
@@ -93,13 +100,17 @@ class Screen:
             return f"its SINR is only {decibels(self.signal / self._noise):.1f} dB"
         return None
 
-    def level_change(self) -> str | None:
-        """A step in the noise that the cell's power did not follow, as it would a gain step."""
+    def level_change(self, traffic: float) -> str | None:
+        """A step in the noise that the cell's power did not follow, as it would a gain step.
+
+        `traffic` is the most that other cells' data may add to it.
+        """
         stretches = len(self._levels) // _STRETCH
         if stretches < 2:
             return None
         levels = np.array(self._levels[: stretches * _STRETCH]).reshape(stretches, _STRETCH, 3)
         noise, signal = np.median(levels[:, :, 1], axis=1), levels[:, :, 2].mean(axis=1)
+        noise = np.maximum(noise, traffic)
         loud = noise > math.sqrt(noise.min() * noise.max())
         if loud.all() or not loud.any():
             return None
@@ -114,22 +125,25 @@ class Screen:
             f"{levels[changes[0] + 1, 0, 0]:.1f} s, and the cell's power does not"
         )
 
-    def shape(self) -> str | None:
+    def shape(self, traffic: float) -> str | None:
         """The strongest feature of the residual that a clean receiver's would not have."""
         if not self.decoded:
             return None
-        excesses = {
+        excesses = self._excesses(traffic)
+        name = max(excesses, key=excesses.__getitem__)
+        return f"its SSBs hold {name}" if excesses[name] > _HARMLESS * self.signal else None
+
+    def _excesses(self, traffic: float) -> dict[str, float]:
+        """The power in each shape, averaged over the grid and summed over the SSBs."""
+        return {
             "a tone away from DC": self._tones(),
             "noise over part of the band": self._partial_band(),
             "a PSS that is not the cell's": self._false_pss(),
             "bursts or gated noise": self._bursts,
             "narrowband or swept energy": self._lumps / 2,
-            "noise that comes and goes": self._flicker(),
+            "noise that comes and goes": self._flicker(traffic),
+            "noise that is gated onto them": self._gated / max(self._asides, 1) * self.decoded / 2,
         }
-        name = max(excesses, key=excesses.__getitem__)
-        return f"its SSBs hold {name}" if excesses[name] > _HARMLESS * self.signal else None
-
-    # Each of these is the power in one shape, averaged over the grid and summed over the SSBs.
 
     def _tones(self) -> float:
         spectrum = self._colour.mean(axis=0)
@@ -153,10 +167,10 @@ class Screen:
         energy = mismatch + self._colour[0, SYNC].mean()
         return float(energy - 4 * self._colour[1:, SYNC].mean()) * 127 / OCCUPIED.size
 
-    def _flicker(self) -> float:
+    def _flicker(self, traffic: float) -> float:
         """Pulses that cover whole SSBs. The opening keeps a gain step, and removes those."""
         if len(self._levels) < _LONGEST_PULSE:
             return 0.0
         noise = np.array(self._levels)[:, 1]
         floor = _running(_running(noise, _LONGEST_PULSE).min(axis=1), _LONGEST_PULSE).max(axis=1)
-        return float(np.maximum(noise - 4 * floor, 0).mean()) * self.decoded
+        return float(np.maximum(noise - 4 * floor - traffic, 0).mean()) * self.decoded

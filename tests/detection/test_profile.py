@@ -1,0 +1,97 @@
+"""Calibration and profile files. Every cell and jammer here is simulated."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from nrwatch.detection import Detector, DetectorConfig
+from nrwatch.detection.calibration import calibrate
+from nrwatch.detection.profile import MAX_BYTES, load_profile
+from nrwatch.errors import InputError
+from nrwatch.receiver import SearchConfig
+from nrwatch.sim import Cell, Jammer, Scene
+from nrwatch.training.observe import hinted, observe
+
+SCENE = Scene(3.84e6, 632.55e6, (Cell(pci=42),), snr_db=25)
+
+
+def calibration(scene, duration_s=0.46):
+    return calibrate([list(observe(scene, duration_s))], hinted(scene), duration_s)
+
+
+@cache
+def clean():
+    return calibration(SCENE)
+
+
+@pytest.fixture
+def path(tmp_path):
+    (tmp_path / "site").write_bytes(clean().profile.to_bytes())
+    return tmp_path / "site"
+
+
+def test_a_profile_comes_back_whole_and_needs_no_learning(path):
+    assert clean().doubts == ()
+    loaded = load_profile(path)
+    assert loaded.to_bytes() == path.read_bytes()
+    assert [(beam.pci, beam.period_s) for beam in loaded.expected] == [(42, pytest.approx(0.02))]
+    events = Detector(DetectorConfig(profile=path)).push(observe(replace(SCENE, seed=1), 0.2))
+    assert {event.verdict for event in events} == {"clear"}
+
+
+@pytest.mark.parametrize(
+    ("jammer", "reason"),
+    [
+        (Jammer("barrage", 0), "SINR"),
+        (Jammer("barrage", 15, ((0.3, 9),)), "incident"),
+        (Jammer("barrage", 15, ((0, 0.2),)), "noise falls"),
+        (Jammer("partial_band", 10), "part of the band"),
+        (Jammer("tone", 10, tones=(40,)), "tone"),
+        (Jammer("pulsed", 10), "bursts"),
+        (Jammer("gated", 10), "gated onto"),
+        (Jammer("false_pss", 10), "PSS"),
+    ],
+)
+def test_a_jammed_recording_is_doubted(jammer, reason):
+    assert reason in " ".join(calibration(replace(SCENE, jammers=(jammer,))).doubts)
+
+
+def test_too_little_is_refused():
+    with pytest.raises(InputError, match="too short"):
+        calibration(SCENE, 0.1)
+    with pytest.raises(InputError, match="no NR cell"):
+        calibrate([[]], hinted(SCENE), 1.0)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda data: data[:-9], "damaged"),
+        (lambda data: b"", "damaged"),
+        (lambda data: data + bytes(MAX_BYTES), "limit"),
+        (lambda data: safetensors.numpy.save({"a": np.ones(1)}), "not an nrwatch site profile"),
+        (lambda data: data.replace(b'version\\": 1', b'version\\": 2'), "newer"),
+        (lambda data: data.replace(b"0.colour", b"0.colors"), "lacks"),
+        (lambda data: data[:-8] + b"\xff" * 8, "not finite"),
+    ],
+)
+def test_a_bad_file_is_refused(path, spoil, message):
+    path.write_bytes(spoil(path.read_bytes()))
+    with pytest.raises(InputError, match=message):
+        load_profile(path)
+
+
+@pytest.mark.parametrize(
+    ("search", "message"),
+    [
+        (SearchConfig(7.68e6, 632.55e6), "3.84 Msps"),
+        (SearchConfig(3.84e6, 632.45e6), "632.55 MHz"),
+        (SearchConfig(3.84e6, pci=7), "PCI 42"),
+    ],
+)
+def test_a_profile_is_refused_where_it_does_not_hold(search, message):
+    with pytest.raises(InputError, match=message):
+        clean().profile.guide(search)

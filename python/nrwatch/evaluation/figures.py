@@ -1,0 +1,30 @@
+"""Proportions, and how they are shown."""
+
+from collections.abc import Iterable, Sequence
+
+from nrwatch.evaluation.settings import Record
+from nrwatch.training.metrics import wilson_interval
+
+
+def proportion(outcomes: Iterable[object]) -> Record:
+    """The share that are true, None if there are none, with its 95% Wilson interval."""
+    flags = [bool(outcome) for outcome in outcomes]
+    hits, trials = sum(flags), len(flags)
+    low, high = wilson_interval(hits, trials)
+    share = hits / trials if trials else None
+    return {"hits": hits, "trials": trials, "share": share, "low": low, "high": high}
+
+
+def fraction(measured: Record) -> str:
+    return f"{measured['hits']}/{measured['trials']}"
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    return "-" if share is None else f"{share:.{digits}%}"
+
+
+def table(head: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
+    """Markdown. Cells may hold file names, so their bars are escaped."""
+    rows = [head, ["---"] * len(head), *lines]
+    cells = [[str(cell).replace("|", r"\|") for cell in row] for row in rows]
+    return "\n".join(f"| {' | '.join(row)} |" for row in cells)

@@ -60,8 +60,10 @@ class ClassicalScorer:
         ]
 
 
+# Fitted to 1,199 clean SSBs of 24 sites from `sim.draws.random_site`, and rounded. So few scores
+# fix a slope poorly, so that of "empty" is a Gaussian's, which is the more cautious.
 CLASSICAL = {
-    "power": ClassicalScorer(total_power, Tail(0.0, 4.5, 0.7)),
-    "empty": ClassicalScorer(empty_energy, Tail(0.0, 2.3, 0.4)),
-    "evm": ClassicalScorer(block_evm, Tail(3.0, 5.0, 0.4)),
+    "power": ClassicalScorer(total_power, Tail(-0.1, 5.8, 1.0)),
+    "empty": ClassicalScorer(empty_energy, Tail(0.0, 2.0, 0.35)),
+    "evm": ClassicalScorer(block_evm, Tail(2.6, 4.4, 0.36)),
 }

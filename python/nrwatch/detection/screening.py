@@ -83,7 +83,7 @@ class Screen:
         # Neighbours' SSBs raise only the occupied elements; wideband noise raises both.
         noise = min(powers[OCCUPIED].mean(), powers[~OCCUPIED].mean())
         if o.aside_power is not None:
-            self._gated += noise - 3 * o.aside_power
+            self._gated += noise / 1.5 - o.aside_power  # with room for so short a measurement
             self._asides += 1
         if self.decoded % self._stride == 0:
             self._levels.append((o.time_s, noise + 1e-4 * signal, signal))
@@ -135,14 +135,16 @@ class Screen:
 
     def _excesses(self, traffic: float) -> dict[str, float]:
         """The power in each shape, averaged over the grid and summed over the SSBs."""
+        # A radio's own spurs are tones too, so those get 3 dB more room, and count only once.
+        tones = self._tones()
         return {
-            "a tone away from DC": self._tones(),
-            "noise over part of the band": self._partial_band(),
+            "a tone away from DC": tones / 2,
+            "noise over part of the band": self._partial_band() - 1.5 * tones,
             "a PSS that is not the cell's": self._false_pss(),
             "bursts or gated noise": self._bursts,
-            "narrowband or swept energy": self._lumps / 2,
+            "narrowband or swept energy": (self._lumps - tones) / 2,
             "noise that comes and goes": self._flicker(traffic),
-            "noise that is gated onto them": self._gated / max(self._asides, 1) * self.decoded / 2,
+            "noise that is gated onto them": self._gated / max(self._asides, 1) * self.decoded,
         }
 
     def _tones(self) -> float:

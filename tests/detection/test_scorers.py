@@ -14,7 +14,7 @@ from nrwatch.training.observe import observe
 
 @cache
 def observations():
-    return list(observe(Scene(3.84e6, jammers=(Jammer("barrage", -15, ((0.39, 0.59),)),)), 0.7))
+    return list(observe(Scene(3.84e6, jammers=(Jammer("barrage", -20, ((0.39, 0.59),)),)), 0.7))
 
 
 def incidents(name):

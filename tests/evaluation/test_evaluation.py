@@ -10,7 +10,8 @@ from nrwatch.evaluation import benign, curves, incidents, recordings, sites
 from nrwatch.evaluation.settings import Settings
 from nrwatch.evaluation.watch import match
 from nrwatch.models.files import DEFAULT_MODEL
-from nrwatch.sim import Jammer
+from nrwatch.sim import Jammer, Scene
+from nrwatch.sim.frontend import Frontend
 from nrwatch.sim.scene import Silence
 
 BARRAGE = Settings(kinds=("barrage",), size=0.01)
@@ -67,9 +68,19 @@ def test_outages_are_compared_by_time_and_cause():
     assert [each["start_s"] for each in found["other_outages"]] == [7]
 
 
+def test_benign_time_leaves_out_learning_and_dead_input_is_an_outage(monkeypatch):
+    dead = Scene(3.84e6, frontend=Frontend(dead=((1.3, 1.7),)))
+    monkeypatch.setattr(benign, "scene", lambda *_: (dead, 2.0))
+    summary = benign.summarize(BARRAGE, [benign.measure(BARRAGE, 0)])
+    assert summary["watched_s"] == pytest.approx(1.0, abs=0.11)
+    assert "| dead_input | 1/1 | 1/1 | 1/1 |" in benign.describe(json.loads(json.dumps(summary)))
+
+
 def test_a_site_is_scored_on_both_classes():
     result = sites.measure(BARRAGE, sites.cases(BARRAGE)[0])
-    overall = sites.summarize(BARRAGE, [result])["overall"]
+    summary = sites.summarize(BARRAGE, [result])
+    overall = summary["overall"]
+    assert "| All | 20 | 0 |" in sites.describe(summary)
     assert (overall["clean"], overall["jammed"]) == (10, 10)
     assert overall["accuracy"] >= 0.9
 
@@ -81,6 +92,7 @@ def test_a_real_recording_is_quiet_until_it_is_jammed(captures, tmp_path, monkey
     run = recordings.measure(BARRAGE, recordings.cases(BARRAGE)[0])
     assert run["clean_verdicts"]["clear"] and not run["clean_incidents"]
     assert run["barrage"]["exactly_one"]
+    assert "| srsran-n3 |" in recordings.describe(recordings.summarize(BARRAGE, [run]))
 
 
 def test_the_command_measures_draws_and_resumes(tmp_path, monkeypatch):

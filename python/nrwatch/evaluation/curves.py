@@ -38,7 +38,8 @@ def scene(settings: Settings, number: int) -> tuple[Scene, float]:
     jammers = []
     for index in rng.permutation(len(plan)):
         span = (start_s, start_s + _STRETCH * period_s)
-        jammers.append(random_jammer(rng, *plan[index], (span,)))
+        kind, sjr_db = plan[index]
+        jammers.append(random_jammer(rng, kind, sjr_db, (span,)))
         start_s += 2 * _STRETCH * period_s
     return replace(site, jammers=tuple(jammers)), start_s
 

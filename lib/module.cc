@@ -14,6 +14,7 @@ using namespace py::literals;
 namespace nrwatch {
 
 void bind_polar(py::module_& module);
+void bind_ssb(py::module_& module);
 
 namespace {
 
@@ -100,4 +101,5 @@ PYBIND11_MODULE(_kernels, module) {
   nrwatch::bind_downconverter(module);
   nrwatch::bind_search(module);
   nrwatch::bind_polar(module);
+  nrwatch::bind_ssb(module);
 }

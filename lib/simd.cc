@@ -94,6 +94,67 @@ cf32 Dot(const cf32* a, const cf32* b, std::size_t n) {
   return sum;
 }
 
+cf32 Inner(const cf32* a, const cf32* b, std::size_t n) {
+  const Tag d;
+  Vec sr = hn::Zero(d), si = hn::Zero(d);
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= n; i += hn::Lanes(d)) {
+    Vec ar, ai, br, bi;
+    load(a + i, ar, ai);
+    load(b + i, br, bi);
+    sr = hn::Add(sr, hn::MulAdd(ai, bi, hn::Mul(ar, br)));
+    si = hn::Add(si, hn::NegMulAdd(ai, br, hn::Mul(ar, bi)));
+  }
+  cf32 sum(total(d, sr), total(d, si));
+  for (; i < n; ++i) sum += std::conj(a[i]) * b[i];
+  return sum;
+}
+
+// A plain loop, which the compiler vectorizes for each instruction set.
+void Accumulate(cf32 gain, const cf32* HWY_RESTRICT a, cf32* HWY_RESTRICT out, std::size_t n) {
+  const float* x = reinterpret_cast<const float*>(a);
+  float* y = reinterpret_cast<float*>(out);
+  for (std::size_t i = 0; i < 2 * n; i += 2) {
+    y[i] += gain.real() * x[i] - gain.imag() * x[i + 1];
+    y[i + 1] += gain.real() * x[i + 1] + gain.imag() * x[i];
+  }
+}
+
+void Project(const float* basis, std::size_t rank, float* re, float* im) {
+  constexpr std::size_t n = 240;
+  const hn::CappedTag<float, 16> d;
+  float new_re[n] = {}, new_im[n] = {};
+  for (const float* row = basis; row < basis + rank * n; row += n) {
+    auto sr = hn::Zero(d), si = sr;
+    for (std::size_t i = 0; i < n; i += hn::Lanes(d)) {
+      sr = hn::MulAdd(hn::LoadU(d, row + i), hn::LoadU(d, re + i), sr);
+      si = hn::MulAdd(hn::LoadU(d, row + i), hn::LoadU(d, im + i), si);
+    }
+    sr = hn::SumOfLanes(d, sr), si = hn::SumOfLanes(d, si);
+    for (std::size_t i = 0; i < n; i += hn::Lanes(d)) {
+      hn::StoreU(hn::MulAdd(hn::LoadU(d, row + i), sr, hn::LoadU(d, new_re + i)), d, new_re + i);
+      hn::StoreU(hn::MulAdd(hn::LoadU(d, row + i), si, hn::LoadU(d, new_im + i)), d, new_im + i);
+    }
+  }
+  std::copy_n(new_re, n, re);
+  std::copy_n(new_im, n, im);
+}
+
+std::size_t CountExtremes(const float* x, std::size_t n) {
+  const Tag d;
+  Vec lows = hn::Set(d, n ? x[0] : 0), highs = lows;
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= n; i += hn::Lanes(d)) {
+    lows = hn::Min(lows, hn::LoadU(d, x + i));
+    highs = hn::Max(highs, hn::LoadU(d, x + i));
+  }
+  float low = hn::GetLane(hn::MinOfLanes(d, lows)), high = hn::GetLane(hn::MaxOfLanes(d, highs));
+  for (; i < n; ++i) low = std::min(low, x[i]), high = std::max(high, x[i]);
+  std::uint32_t count = 0;
+  for (i = 0; i < n; ++i) count += (x[i] == low) | (x[i] == high);
+  return count;
+}
+
 float Power(const cf32* a, float* out, std::size_t n) {
   const Tag d;
   Vec sums = hn::Zero(d);
@@ -183,6 +244,10 @@ namespace nrwatch::simd {
 HWY_EXPORT(Multiply);
 HWY_EXPORT(MultiplyPlanar);
 HWY_EXPORT(Dot);
+HWY_EXPORT(Inner);
+HWY_EXPORT(Accumulate);
+HWY_EXPORT(Project);
+HWY_EXPORT(CountExtremes);
 HWY_EXPORT(Power);
 HWY_EXPORT(Peak);
 HWY_EXPORT(Above);
@@ -198,6 +263,22 @@ void multiply_planar(const cf32* a, const cf32* b, cf32 gain, float* re, float* 
 }
 
 cf32 dot(const cf32* a, const cf32* b, std::size_t n) { return HWY_DYNAMIC_DISPATCH(Dot)(a, b, n); }
+
+cf32 inner(const cf32* a, const cf32* b, std::size_t n) {
+  return HWY_DYNAMIC_DISPATCH(Inner)(a, b, n);
+}
+
+void accumulate(cf32 gain, const cf32* a, cf32* out, std::size_t n) {
+  HWY_DYNAMIC_DISPATCH(Accumulate)(gain, a, out, n);
+}
+
+void project(const float* basis, std::size_t rank, float* re, float* im) {
+  HWY_DYNAMIC_DISPATCH(Project)(basis, rank, re, im);
+}
+
+std::size_t count_extremes(const float* x, std::size_t n) {
+  return HWY_DYNAMIC_DISPATCH(CountExtremes)(x, n);
+}
 
 float power(const cf32* a, float* out, std::size_t n) {
   return HWY_DYNAMIC_DISPATCH(Power)(a, out, n);

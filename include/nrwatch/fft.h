@@ -19,6 +19,13 @@ class Fft {
   Fft(const Fft&) = delete;
   Fft& operator=(const Fft&) = delete;
 
+  // This thread's own plan of a fixed size.
+  template <std::size_t size, Direction direction>
+  static Fft& shared() {
+    thread_local Fft fft(size, direction);
+    return fft;
+  }
+
   cf32* in() { return in_; }
   // Unnormalized. Leaves in() as it was. The result lasts until the next call.
   const cf32* run();

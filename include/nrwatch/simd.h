@@ -19,6 +19,21 @@ void multiply_planar(const cf32* a, const cf32* b, cf32 gain, float* re, float* 
 // The sum of a * b.
 cf32 dot(const cf32* a, const cf32* b, std::size_t n);
 
+// The sum of conj(a) * b.
+cf32 inner(const cf32* a, const cf32* b, std::size_t n);
+
+// The sum of |a|^2.
+inline float energy(const cf32* a, std::size_t n) { return inner(a, a, n).real(); }
+
+// out += gain * a.
+void accumulate(cf32 gain, const cf32* a, cf32* out, std::size_t n);
+
+// Projects 240 complex values, in place, onto the span of `rank` orthonormal real rows of 240.
+void project(const float* basis, std::size_t rank, float* re, float* im);
+
+// How many values equal the least or the greatest.
+std::size_t count_extremes(const float* x, std::size_t n);
+
 // out = |a|^2. Returns the sum.
 float power(const cf32* a, float* out, std::size_t n);
 

@@ -31,8 +31,7 @@ def _residual_row(reading: Reading) -> Floats | None:
     # The rise that would be as surprising at a steady site, so that all sites look alike.
     rise = math.exp(min(comparison.level_z * LEVEL_STD, 12.0))
     row = np.empty((7, 240), np.float32)
-    row[:4], row[4], row[5] = residual.grid, residual.envelope, residual.pss_delays
-    np.log1p(row[:6] * rise, out=row[:6])
+    np.log1p(residual.planes * np.float32(rise), out=row[:6])
     unsteadiness = np.log(comparison.shape_std / SHAPE_STD)
     statistics = np.empty(_STATISTICS)
     statistics[:7] = comparison.shape_z

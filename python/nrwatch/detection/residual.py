@@ -6,27 +6,27 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from nrwatch.nr.grid import SYNC
+from nrwatch import _kernels
 from nrwatch.nr.sequences import pss
-from nrwatch.receiver.channel import BASES, NOISE_SHARE, OCCUPIED
+from nrwatch.receiver.channel import BASES, NOISE_SHARE, OCCUPIED, energy
 from nrwatch.receiver.types import Observation, Samples
 
 Floats = NDArray[np.float32]
 
 WEIGHTS: Floats = NOISE_SHARE / NOISE_SHARE.sum()
 LEVEL_STD = 0.035  # of the weighted mean of the 960 powers, relative, on Gaussian noise
+# How uneven the residual is. Each is the logarithm of: the variance between resource blocks; the
+# strongest subcarrier, moment and symbol; occupied elements over empty ones; the best match to any
+# PSS; and the mismatch between the PSS's channel and that of the other symbols.
 SHAPES = ("blocks", "subcarrier", "burst", "symbol", "occupied", "pss_peak", "pss_gain")
 SHAPE_STD = np.array([0.17, 0.135, 0.11, 0.033, 0.1, 0.19, 0.25])  # on Gaussian noise
 
-_PSS = np.stack([pss(n_id_2) for n_id_2 in range(3)])
-_PSS_DIMENSIONS = int(BASES[0].any(axis=0).sum())
-# A straight line through symbols 1 to 3, carried back to symbol 0, and the noise that it gathers.
-_BACKWARDS = np.array([4, 1, -2]) / 3
-_MISMATCH_NOISE = 1 + float(_BACKWARDS @ _BACKWARDS)
-_OCCUPIED_WEIGHTS = WEIGHTS * OCCUPIED / (WEIGHTS * OCCUPIED).sum()
-_EMPTY_WEIGHTS = (~OCCUPIED / (~OCCUPIED).sum()).astype(np.float32)
-_BLOCK_SHARE = NOISE_SHARE.reshape(4, 20, 12).sum(axis=2)
-TINY = 1e-12
+_TABLES = (
+    np.array([NOISE_SHARE, OCCUPIED], np.float32),
+    np.array([pss(n_id_2) for n_id_2 in range(3)], np.complex64),
+    float(BASES[0].any(axis=1).sum()),
+)
+_LATER_SHARE = float(OCCUPIED[1:].sum() / OCCUPIED.sum())
 
 
 def power(values: NDArray[np.complexfloating]) -> Floats:
@@ -36,11 +36,10 @@ def power(values: NDArray[np.complexfloating]) -> Floats:
 
 def signal_power(observation: Observation) -> float:
     """The cell's power per element. The PSS is left out, because anyone can send one."""
-    channel = observation.channel.astype(np.complex128)
-    total = np.vdot(channel, channel).real
-    rest = np.vdot(channel[1:], channel[1:]).real
-    share = rest / total * OCCUPIED.sum() / OCCUPIED[1:].sum() if total else 0.0
-    return float(observation.signal_power * share)
+    first, later = observation.channel[0], observation.channel[1:]
+    unit = np.float32(1 / (math.sqrt(observation.signal_power) or 1.0))  # keeps squares in range
+    of_pss, rest = energy(first * unit), energy(later * unit)
+    return observation.signal_power * rest / ((of_pss + rest) * _LATER_SHARE) if rest else 0.0
 
 
 def shares_pss(observation: Observation) -> bool:
@@ -53,11 +52,7 @@ def expected_pss(channel: Samples) -> Samples:
 
     The carrier turns each symbol by the same unknown step (TS 38.211, 5.4).
     """
-    later = channel[1:, SYNC]
-    step = np.angle(np.vdot(later[:-1], later[1:]))
-    weights = (_BACKWARDS * np.exp(-1j * step * np.arange(1, 4))).astype(np.complex64)
-    expected: Samples = weights @ later
-    return expected
+    return _kernels.expected_pss(channel)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,11 +60,14 @@ class Residual:
     """Every array has mean 1 on noise of the site's usual colour, at any `level`."""
 
     level: float  # mean power per element, in the units of the floor
-    grid: Floats  # (4, 240)
-    envelope: Floats  # (240,) against time, through the four symbols
-    pss_delays: Floats  # (240,) the correlation with each of the three PSS, against delay
+    planes: Floats  # (6, 240) the grid; the power against time; the match to each PSS by delay
     pss_excess: float  # energy that the fit took for the cell's own PSS, in units of `level`
     shape: NDArray[np.float64]  # `SHAPES`: logarithms of how uneven the arrays are
+
+    @property
+    def grid(self) -> Floats:
+        """(4, 240) the power of each element."""
+        return self.planes[:4]
 
 
 def measure(
@@ -79,39 +77,6 @@ def measure(
 
     `pss_gain` is the PSS's usual gain over `expected_pss`, or None if a neighbour shares the PSS.
     """
-    white = residual * whitening
-    grid = power(white) + TINY
-    level = float(np.vdot(WEIGHTS, grid))
-    grid /= level
-
-    envelope = power(np.fft.ifft(white, norm="ortho")).reshape(240, 4).mean(axis=1) / level
-
-    # A forged PSS that lands on the real one looks like a change of channel, so the fit takes it.
-    forged, mismatch_energy = white[0, SYNC], _MISMATCH_NOISE * _PSS_DIMENSIONS
-    if pss_gain is not None:
-        mismatch = channel[0, SYNC] - pss_gain * expected_pss(channel)
-        mismatch *= whitening[0, SYNC].mean()
-        mismatch_energy = float(np.vdot(mismatch, mismatch).real) / level
-        forged = forged + mismatch * _PSS[n_id_2] / math.sqrt(_MISMATCH_NOISE)
-    delays = power(np.fft.ifft(forged * _PSS, 160)) * (160**2 / 127 / level)
-    pss_delays = delays.reshape(240, 2).max(axis=1)
-
-    shared = grid * NOISE_SHARE
-    blocks = shared.reshape(4, 20, 12).sum(axis=2)
-    unevenness = [
-        np.square(blocks / _BLOCK_SHARE - 1).mean(),
-        grid.sum(axis=0).max() / 4,
-        (envelope[1:] + envelope[:-1]).max() / 2,
-        (blocks.sum(axis=1) / _BLOCK_SHARE.sum(axis=1)).max(),
-        np.vdot(_OCCUPIED_WEIGHTS, grid) / np.vdot(_EMPTY_WEIGHTS, grid),
-        pss_delays.max(),
-        mismatch_energy / (_MISMATCH_NOISE * _PSS_DIMENSIONS),
-    ]
     return Residual(
-        level=level,
-        grid=grid,
-        envelope=envelope.astype(np.float32),
-        pss_delays=pss_delays.astype(np.float32),
-        pss_excess=mismatch_energy - _MISMATCH_NOISE * _PSS_DIMENSIONS,
-        shape=np.log(np.array(unevenness, np.float64) + 1e-3),
+        *_kernels.measure_residual(residual, channel, whitening, n_id_2, pss_gain, *_TABLES)
     )

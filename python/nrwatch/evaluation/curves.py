@@ -1,5 +1,6 @@
 """Single SSBs at SNR 20 dB with fading: detection against SJR, and ROC curves."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,13 +13,15 @@ from nrwatch.detection.beam import Beam, Reading
 from nrwatch.detection.scorers import SCORERS, Scorer, make_scorer
 from nrwatch.evaluation.figures import percent, proportion, table
 from nrwatch.evaluation.settings import LEAD_IN_S, Record, Settings
-from nrwatch.sim import Scene, Simulation
+from nrwatch.receiver import snippet
+from nrwatch.sim import Scene, Simulation, Ssb
 from nrwatch.sim.draws import random_jammer, random_site
-from nrwatch.training.observe import observe
+from nrwatch.training.observe import OnDemand, observe
 
 SNR_DB, TARGET_SJR_DB, FALSE_ALARMS = 20.0, 27, 0.01
 _SITES = 42
 _SJRS_DB = (-6, 0, 6, 12, 18, 21, 24, *[TARGET_SJR_DB] * 4, 30, 33, 36)  # of each kind, at a site
+_INTERMITTENT = ("sweep", "pulsed")
 _STRETCH = 2  # SSBs: so many jammed, then so many clean
 _ROC_FALSE_ALARMS = np.geomspace(1e-3, 1, 31)
 
@@ -66,7 +69,22 @@ def measure(settings: Settings, number: int) -> Record:
     for name, scorer in _scorers(settings).items():
         scored = dict(zip(readings, map(float, scorer.score([*readings.values()])), strict=True))
         scores[name] = [scored.get(index) for index in range(len(sent))]
-    return {"jammers": jammers, "scores": scores}
+    return {"jammers": jammers, "own_sjr_db": _own_sjrs_db(site, sent, jammers), "scores": scores}
+
+
+def _own_sjrs_db(
+    site: Scene, sent: Sequence[Ssb], jammers: Sequence[tuple[str, float] | None]
+) -> list[float | None]:
+    """The SJR on each SSB's own grid. For a jammer that comes and goes, that is not the mean."""
+    alone = replace(site, snr_db=None, cells=(replace(site.cells[0], power_db=-150, channel=None),))
+    source = OnDemand(Simulation(alone))
+    sjrs_db = [jammer and jammer[1] for jammer in jammers]
+    for index, (ssb, jammer) in enumerate(zip(sent, jammers, strict=True)):
+        if jammer and jammer[0] in _INTERMITTENT:
+            samples, scale = snippet.cut(source, site.rate_hz, ssb.scs_hz, ssb.sample, ssb.cfo_hz)
+            power = float(np.mean(np.abs(snippet.grids(samples)[0]) ** 2)) * scale**2
+            sjrs_db[index] = -10 * math.log10(max(power / site.reference.re_power, 1e-10))
+    return sjrs_db
 
 
 def _scorers(settings: Settings) -> dict[str, Scorer]:
@@ -84,6 +102,13 @@ def summarize(settings: Settings, results: Sequence[Record]) -> Record:
         if jammer:
             groups[jammer[0]][jammer[1]].append(index)
     is_clean = np.array([jammer is None for jammer in jammers])
+    own_db = np.array([sjr_db for result in results for sjr_db in result["own_sjr_db"]], float)
+    # Evenly round the target, among SSBs of any mean SJR.
+    at_target = {
+        kind: [i for each in group.values() for i in each if abs(own_db[i] - TARGET_SJR_DB) <= 1]
+        for kind, group in groups.items()
+        if kind in _INTERMITTENT
+    }
     detectors = {}
     for name in results[0]["scores"]:
         scores = np.array([s for result in results for s in result["scores"][name]], float)
@@ -100,6 +125,7 @@ def summarize(settings: Settings, results: Sequence[Record]) -> Record:
                 ]
                 for kind, group in groups.items()
             },
+            "by_own_sjr": {k: proportion(scores[i] > threshold) for k, i in at_target.items()},
             "roc": {
                 kind: _roc(clean, scores[group[TARGET_SJR_DB]]) for kind, group in groups.items()
             },
@@ -137,6 +163,9 @@ def describe(summary: Record) -> str:
         ]
         shown = [f"{percent(p['share'])} ({p['low']:.0%} to {p['high']:.0%})" for p in points]
         lines.append([kind, points[0]["trials"], *shown])
+    for kind, measured in first["by_own_sjr"].items():
+        shares = [percent(each["by_own_sjr"][kind]["share"]) for each in detectors.values()]
+        lines.append([f"{kind}, by the SSB's own SJR", measured["trials"], *shares])
     alarms = [percent(detector["false_alarms"]["share"]) for detector in detectors.values()]
     lines.append(["no jammer", first["false_alarms"]["trials"], *alarms])
     return (

@@ -160,9 +160,12 @@ class Acquisition:
         if heir or track.abandoned:
             self._tracks.remove(track)
             return None
-        if sighting and track.misses == 1:
+        if sighting and track.misses == 1 and self._all_missing(track.offset_hz):
             self._watch.look_closer(self._index, track.period + 1)  # the stream may have jumped
         return sighting
+
+    def _all_missing(self, offset_hz: float) -> bool:
+        return all(t.misses or not t.period for t in self._tracks if t.offset_hz == offset_hz)
 
     def _heir(self, track: Track) -> Track | None:
         """The same beam, found at another time or frequency since this track last saw it."""
@@ -173,10 +176,7 @@ class Acquisition:
                 if other.born > track.sample
                 and (other.pci, other.scs_hz, other.dmrs_index)
                 == (track.pci, track.scs_hz, track.dmrs_index)
-                and (
-                    other.offset_hz == track.offset_hz
-                    or all(t.misses for t in self._tracks if t.offset_hz == track.offset_hz)
-                )
+                and (other.offset_hz == track.offset_hz or self._all_missing(track.offset_hz))
             ),
             None,
         )

@@ -36,6 +36,7 @@ class SearchConfig:
     pci: int | None = None
     sweep: bool = False  # try every frequency, on the synchronization raster or off it
     expected: tuple[Expected, ...] = ()
+    watch_load: float = 0.01  # about this share of a core looks for new cells once one is found
 
     def __post_init__(self) -> None:
         if not 0 < self.rate_hz <= MAX_RATE_HZ:
@@ -52,6 +53,8 @@ class SearchConfig:
             raise InputError(f"a PCI is a whole number from 0 to 1007, not {self.pci}")
         if self.max_cfo_hz is not None and not 0 <= self.max_cfo_hz <= self.rate_hz / 2:
             raise InputError(f"the CFO limit must be 0 to half the rate, not {self.max_cfo_hz:g}")
+        if not self.watch_load > 0:
+            raise InputError(f"the watch's load must be above 0, not {self.watch_load:g}")
         narrowest_hz = self.scs_hz or min(SPACINGS_HZ)
         if self._room_hz(narrowest_hz) < 0:
             raise InputError(

@@ -21,13 +21,11 @@ class Extractor:
         clipped, distortion = health.clipping(window, rate_hz, sighting)
         if clipped == 1:  # a dead radio's constant output is silence, not a tone
             clipped = scale = 0.0
-        grid = snippet.demodulate(snippet.symbols(samples))
-        calm = snippet.without_tones(samples)
-        calm_grid = grid if calm is samples else snippet.demodulate(snippet.symbols(calm))
+        grid, calm = snippet.grids(samples)
 
         l_max = self._l_max.get((scs_hz, pci)) or default_l_max(scs_hz, self._frequency_hz)
         own = Layer(pci, sighting.dmrs_index, l_max)
-        parts = separate(grid, calm_grid, own)
+        parts = separate(grid, calm, own)
         self._l_max[scs_hz, pci] = own.l_max
         fit = parts.fit
 

@@ -33,7 +33,7 @@ def lone_pss(
         ):
             continue
         samples, scale = snippet.cut(window, rate_hz, lone.scs_hz, lone.sample, lone.frequency_hz)
-        symbol = snippet.demodulate(snippet.symbols(samples))[0, SYNC]
+        symbol = snippet.grids(samples)[1][0, SYNC]
         power = float(np.mean(np.abs(symbol) ** 2)) * scale**2
         return carriers[0].offset_hz, power * min(lone.pss / len(symbol), 1.0)
     return None

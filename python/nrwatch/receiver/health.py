@@ -2,26 +2,26 @@
 
 import numpy as np
 
+from nrwatch import _kernels
 from nrwatch.nr.numerology import CP_FRACTION, SSB_SYMBOLS
 from nrwatch.receiver import snippet
 from nrwatch.receiver.snippet import FFT_SIZE, MARGIN, SYMBOL
-from nrwatch.receiver.types import Samples, Sighting
+from nrwatch.receiver.types import Sighting
 from nrwatch.receiver.window import Readable
 
 CLIPPED = 0.003  # a smaller share at the extremes is chance
-_INSPECTED = 1024  # samples
+_INSPECTED = 8192  # samples
 _ASIDE_SYMBOLS = 6  # back from the SSB
-_TAILS = MARGIN + SYMBOL * np.arange(SSB_SYMBOLS)[:, None] + np.arange(8, 25)
+_TAILS = MARGIN + SYMBOL * np.arange(SSB_SYMBOLS)[:, None] + np.arange(11, 21)
 
 
 def clipping(window: Readable, rate_hz: float, sighting: Sighting) -> tuple[float, float]:
     """The share of I and Q values at full scale, 1 if they are stuck, and the distortion per
     resource element that this may have caused."""
     length = int(SSB_SYMBOLS * rate_hz / sighting.scs_hz)
-    samples = window.take(round(sighting.sample), length)[:: max(length // _INSPECTED, 1)]
-    values = np.ascontiguousarray(samples).view(np.float32)
-    low, high = values.min(), values.max()
-    share = (np.count_nonzero((values == low) | (values == high)) - 2) / len(values)
+    samples = window.take(round(sighting.sample), min(length, _INSPECTED))
+    values = samples.view(np.float32)
+    share = (_kernels.count_extremes(samples) - 2) / len(values)
     if share < CLIPPED:
         return 0.0, 0.0
     if (samples == samples[0]).all():
@@ -41,7 +41,6 @@ def aside_power(window: Readable, rate_hz: float, sighting: Sighting) -> float:
     """
     back = _ASIDE_SYMBOLS * (1 + CP_FRACTION) * rate_hz / sighting.scs_hz
     frequency_hz = sighting.ssb_offset_hz + sighting.cfo_hz
-    samples: Samples
     samples, scale = snippet.cut(
         window, rate_hz, sighting.scs_hz, sighting.sample - back, frequency_hz
     )

@@ -40,10 +40,8 @@ class Layer:
         """`calm` is the grid without strong tones, for decoding."""
         pci = self.pci
         if not self.mib:
-            gains = channel.from_pilots(calm, pci, self.dmrs_index)
-            # A symbol that a burst has hit counts for less.
-            trust = 1 / (np.abs(calm) ** 2).mean(axis=1, keepdims=True).clip(1e-20)
-            self._decode((calm * gains.conj() * trust).take(layout(pci).pbch))
+            gains, soft = channel.equalize(calm, pci, self.dmrs_index)
+            self._decode(soft.take(layout(pci).pbch))
             if not self.mib:
                 return channel.fit_pilots(grid, gains, pci, self.dmrs_index)
         sent = pilot_grid(pci, self.dmrs_index).copy()

@@ -23,15 +23,7 @@ SSB = slice(MARGIN, LENGTH - MARGIN)
 EARLY = 9  # each transform starts this far into the prefix, for paths ahead of the strongest
 
 CARRIERS = np.arange(SSB_SUBCARRIERS) - SSB_SUBCARRIERS // 2
-_UNDO_EARLY = np.exp(2j * np.pi * CARRIERS * EARLY / FFT_SIZE).astype(np.complex64)
-_BINS = CARRIERS % FFT_SIZE
 _STOPBAND_DB = 80.0
-
-_TAPER = np.ones(LENGTH, np.float32)
-_TAPER[:128] = np.hanning(256)[:128]
-_TAPER[-128:] = np.hanning(256)[128:]
-_SOME_IN_BAND = np.arange(-630, 631, 10)
-_SPIKE_OVER_MEDIAN = 20.0
 
 
 @lru_cache(maxsize=8)
@@ -63,43 +55,11 @@ def cut(
     return converter.run(samples, start - whole, frequency_hz / rate_hz, LENGTH)
 
 
-def without_tones(snippet: Samples) -> Samples:
-    """The snippet with its spectral spikes turned down, or the same object if it has none.
-
-    A strong tone between two subcarriers leaks into all of them. Here its leakage ends up in the
-    margins instead.
-    """
-    spectrum = np.fft.fft(snippet * _TAPER)
-    power = spectrum.real**2 + spectrum.imag**2
-    middle = len(_SOME_IN_BAND) // 2
-    limit = _SPIKE_OVER_MEDIAN * np.partition(power[_SOME_IN_BAND], middle)[middle]
-    spikes = power > limit
-    if not spikes.any():
-        return snippet
-    spectrum[spikes] *= limit / power[spikes]
-    return np.fft.ifft(spectrum).astype(np.complex64, copy=False)
-
-
-def symbols(snippet: Samples) -> Samples:
-    """(4, 384) the samples that each symbol's transform takes."""
-    return snippet[SSB].reshape(SSB_SYMBOLS, SYMBOL)[:, PREFIX - EARLY : SYMBOL - EARLY]
-
-
-def demodulate(time: Samples) -> Samples:
-    """(n, 384) symbols to (n, 240) resource elements, each the amplitude of its subcarrier."""
-    spectra = np.fft.fft(time, norm="forward").astype(np.complex64, copy=False)
-    grid: Samples = spectra.take(_BINS, axis=1) * _UNDO_EARLY
-    return grid
+def grids(snippet: Samples) -> tuple[Samples, Samples]:
+    """The (4, 240) amplitudes of the subcarriers, and the same with strong tones turned down."""
+    return _kernels.grids(snippet)
 
 
 def modulate(grid: Samples) -> Samples:
-    """The inverse of `demodulate`."""
-    spectra = np.zeros((len(grid), FFT_SIZE), np.complex64)
-    spectra[:, _BINS] = grid / _UNDO_EARLY
-    return np.fft.ifft(spectra, norm="forward").astype(np.complex64, copy=False)
-
-
-# A carrier offset of e subcarriers multiplies a symbol by about 1 + e * OFFSET_RAMP.
-OFFSET_RAMP = (2j * np.pi * (np.arange(FFT_SIZE) - (FFT_SIZE - 1) / 2) / FFT_SIZE).astype(
-    np.complex64
-)
+    """(n, 240) subcarriers to (n, 384) samples, starting `EARLY` before each prefix ends."""
+    return _kernels.modulate(grid)

@@ -12,16 +12,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from nrwatch.nr.numerology import SSB_SYMBOLS
+from nrwatch import _kernels
 from nrwatch.receiver import snippet
-from nrwatch.receiver.snippet import FFT_SIZE, MARGIN, PREFIX, SYMBOL
+from nrwatch.receiver.snippet import FFT_SIZE, PREFIX
 from nrwatch.receiver.types import Samples, Sighting
 from nrwatch.receiver.window import Readable
 
-_REACH = PREFIX // 2
-_STARTS = MARGIN + SYMBOL * np.arange(SSB_SYMBOLS)[:, None]
-_NEAR = _STARTS + np.arange(-_REACH, PREFIX + _REACH)
-_AWAY = _STARTS[:-1] + np.arange(2 * PREFIX, SYMBOL - PREFIX)
 _INDEPENDENT = 60  # samples in the four prefixes, at the SSB's bandwidth
 _PATH_SPREAD = 2.0  # snippet samples: multipath blurs the metric's peak by about this much
 
@@ -55,14 +51,8 @@ class SchmidlCox:
             return sighting
         scs_hz, frequency_hz = sighting.scs_hz, sighting.ssb_offset_hz + sighting.cfo_hz
         samples, _ = snippet.cut(window, self._rate_hz, scs_hz, sighting.sample, frequency_hz)
-        lagged = samples[:-FFT_SIZE].conj() * samples[FFT_SIZE:]
-        power = samples.real**2 + samples.imag**2
-        # A tone or a DC spike repeats at every lag. Away from the prefixes, only they do.
-        p = _sums((lagged[_NEAR] - lagged[_AWAY].mean()).sum(axis=0), PREFIX)
-        r = _sums((power[_NEAR] + power[_NEAR + FFT_SIZE]).sum(axis=0), PREFIX) / 2
-        coherence = np.abs(p) / (r + 1e-30)
-        at = int(coherence.argmax())
-        rho = min(float(coherence[at]), 0.999)
+        delay, coherence, cfo = _kernels.prefix_peak(samples)
+        rho = min(coherence, 0.999)
         if rho < 0.3:  # no better than noise gives
             return sighting
 
@@ -70,12 +60,12 @@ class SchmidlCox:
         phase_var = (1 - rho**2) / (2 * _INDEPENDENT * rho**2)
         sample, sample_std = _combine(
             (sighting.sample, sighting.sample_std),
-            (at - _REACH) * unit,
+            delay * unit,
             unit * math.hypot(_PATH_SPREAD, PREFIX * math.sqrt(phase_var)),
         )
         cfo_hz, cfo_std_hz = _combine(
             (sighting.cfo_hz, sighting.cfo_std_hz),
-            float(np.angle(p[at])) / (2 * math.pi) * scs_hz,
+            cfo * scs_hz,
             math.sqrt(phase_var) / (2 * math.pi) * scs_hz,
         )
         return replace(

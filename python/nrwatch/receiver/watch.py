@@ -16,9 +16,12 @@ Plan = list[tuple[Searcher, list[Band]]]
 
 _DEFAULT_PERIOD = 4  # half-frames: the 20 ms that a phone assumes (TS 38.213, 4.1)
 _OPENING_CPU_S = 0.4  # spent on the whole band after the first cell, looking for slower ones
-_LOCKED_LOAD = 0.01  # cores for the whole band while a cell is in sight
-_LOST_LOAD = 0.1  # and while none is
-_NEAR_STRIDE = 9  # the tracked frequencies: a new 20 ms beam or cell shows within 180 ms
+_LOST_LOAD = 0.1  # cores for the whole band, at least, while no cell is in sight
+_NEAR_LOAD = 0.085  # by default the tracked frequencies get one half-frame in nine
+
+
+def _stride(load: float, budget: float) -> int:
+    return math.ceil(load / budget) | 1
 
 
 class Watch:
@@ -28,6 +31,7 @@ class Watch:
         self._searchers = {scs: Searcher(config.rate_hz, scs) for scs in config.spacings_hz}
         self._wide = [(s, s.bands(config.spans_hz(scs))) for scs, s in self._searchers.items()]
         self._load = sum(searcher.load(bands) for searcher, bands in self._wide)
+        self._budget = config.watch_load
         affordable = int(_OPENING_CPU_S / (self._load * HALF_FRAME_S))
         self._opening = min(max(affordable, _DEFAULT_PERIOD), LONGEST_PERIOD)
         self._wide_until = self._near_until = 0
@@ -41,15 +45,13 @@ class Watch:
         if not tracks:
             self._wide_until = index + self._opening
         in_sight = any(not track.misses for track in tracks)
-        stride = math.ceil(self._load / (_LOCKED_LOAD if in_sight else _LOST_LOAD)) | 1
-        if index <= self._wide_until:
+        stride = _stride(self._load, self._budget if in_sight else max(self._budget, _LOST_LOAD))
+        near_stride = _stride(_NEAR_LOAD, self._budget if in_sight else max(self._budget, 0.01))
+        if stride <= near_stride + 2:  # so narrow a search that it can stand for both
+            stride = min(stride, near_stride)
+        if index <= self._wide_until or index % stride == 0:
             return self._wide
-        if stride <= _NEAR_STRIDE + 2:  # so narrow a search that it can stand for both
-            if index % min(stride, _NEAR_STRIDE) == 0:
-                return self._wide
-        elif index % stride == 0:
-            return self._wide
-        if index <= self._near_until or index % _NEAR_STRIDE == 0:
+        if index <= self._near_until or (index % near_stride == 0 and stride > near_stride):
             return self._near(tracks)
         return []
 

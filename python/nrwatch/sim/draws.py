@@ -17,6 +17,7 @@ from nrwatch.sim.scene import Scene
 from nrwatch.sim.timeline import Break
 
 _T = TypeVar("_T")
+_BEAM_COUNTS = (1, 1, 1, 1, 1, 1, 1, 2, 2, 4)  # more beams cost more to simulate, for the same time
 _FREQUENCIES_HZ = {15_000: (632.55e6, 1842.05e6), 30_000: (2524.95e6, 3499.68e6)}
 
 
@@ -91,7 +92,7 @@ def random_benign(
 ) -> Scene:
     """A random site with 1 to 4 beams, under the `conditions` named or a random mix of BENIGN."""
     scene = random_site(rng)
-    beams = sorted(rng.choice(4, int(rng.integers(1, 5)), replace=False).tolist())
+    beams = sorted(rng.choice(4, _pick(rng, _BEAM_COUNTS), replace=False).tolist())
     gains_db = rng.permutation([0.0, *rng.uniform(-12, 0, len(beams) - 1)]).tolist()
     scene = _with_cell(scene, beams=tuple(beams), beam_gains_db=tuple(gains_db))
     if conditions is None:

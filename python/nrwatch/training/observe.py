@@ -6,6 +6,7 @@ from nrwatch.receiver import Observation, Receiver, SearchConfig
 from nrwatch.receiver.types import Samples
 from nrwatch.sim import Scene, Simulation
 
+SPARSE_WATCH = 0.001  # a tenth of the default: making the samples that it reads is most of the cost
 _STEP_S = 0.1
 _SPARE_S = 1e-4  # the stages read nearly the same stretch, so the first makes a little more
 
@@ -28,12 +29,17 @@ class OnDemand:
         return made[self._spare : -self._spare]
 
 
-def hinted(scene: Scene) -> SearchConfig:
+def hinted(scene: Scene, watch_load: float = SPARSE_WATCH) -> SearchConfig:
     """The search that someone who knows the scene's first carrier would ask for."""
     cell = scene.cells[0]
     error_hz = abs(cell.cfo_hz) + abs(scene.clock_ppm) * 1e-6 * (scene.frequency_hz or 0)
     return SearchConfig(
-        scene.rate_hz, scene.frequency_hz, cell.scs_hz, cell.ssb_offset_hz, error_hz + 1e3
+        scene.rate_hz,
+        scene.frequency_hz,
+        cell.scs_hz,
+        cell.ssb_offset_hz,
+        error_hz + 1e3,
+        watch_load=watch_load,
     )
 
 

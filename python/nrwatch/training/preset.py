@@ -9,7 +9,7 @@ import yaml
 
 from nrwatch.errors import InputError
 
-PRESETS = ("default", "cae", "cdae", "csae")
+PRESETS = ("default", "field", "cae", "cdae", "csae")
 VERSION = 1
 
 

@@ -87,12 +87,22 @@ py::tuple equalize_grid(const Complex& grid, const Complex& pilots, const Comple
   return py::make_tuple(channel, soft);
 }
 
+Subspace space_of(const Array<float>& bases, const Complex& centre) {
+  return {checked(bases, {symbols, -1, carriers}, "bases"), static_cast<std::size_t>(bases.shape(1)),
+          checked(centre, {carriers}, "centre")};
+}
+
+Complex unfitted_grid(const Complex& grid, const Complex& sent, const Array<float>& bases,
+                      const Complex& centre) {
+  Complex rest = new_grid();
+  unfitted(grid_of(grid, "grid"), grid_of(sent, "sent"), space_of(bases, centre), rest.mutable_data());
+  return rest;
+}
+
 py::tuple fit_grid(const Complex& grid, const Complex& sent, const Array<float>& bases,
                    const Complex& centre) {
   const cf32 *in = grid_of(grid, "grid"), *known = grid_of(sent, "sent");
-  const Subspace space{checked(bases, {symbols, -1, carriers}, "bases"),
-                       static_cast<std::size_t>(bases.shape(1)),
-                       checked(centre, {carriers}, "centre")};
+  const Subspace space = space_of(bases, centre);
   Complex channel = new_grid(), residual = new_grid();
   cf32 *gains = channel.mutable_data(), *rest = residual.mutable_data();
   const float cfo = unlocked([&] { return fit(in, known, space, gains, rest); });
@@ -140,6 +150,7 @@ void bind_ssb(py::module_& m) {
         "delay"_a);
   m.def("equalize", &equalize_grid, exact("grid"), exact("pilots"), exact("wiener"));
   m.def("fit", &fit_grid, exact("grid"), exact("sent"), exact("bases"), exact("centre"));
+  m.def("unfitted", &unfitted_grid, exact("grid"), exact("sent"), exact("bases"), exact("centre"));
   m.def("expected_pss", &predict_pss, exact("channel"));
   m.def("measure_residual", &measure, exact("residual"), exact("channel"), exact("whitening"),
         "n_id_2"_a, "pss_gain"_a, exact("masks"), exact("pss"), "pss_dimensions"_a);

@@ -12,7 +12,6 @@ from nrwatch.detection.residual import (
     LEVEL_STD,
     SHAPE_STD,
     SHAPES,
-    WEIGHTS,
     Floats,
     Residual,
     expected_pss,
@@ -27,6 +26,7 @@ from nrwatch.receiver.types import Observation, Samples
 
 MIN_SSBS = 5
 _MEMORY = 200  # SSBs
+_SIGNAL_MEMORY = 1500
 _BEST_SNR = 1e5  # what lies further below the cell than this is the receiver's own rounding
 _TWO_SIDED = np.array([name == "occupied" for name in SHAPES])
 _NEAR = (np.abs(np.subtract.outer(np.arange(240), np.arange(240))) <= 4) & (
@@ -74,6 +74,7 @@ class Baseline:
     shape_mean: NDArray[np.float64]
     shape_var: NDArray[np.float64]
     count: int
+    signal_count: int
     _whitening: Floats | None = None
 
     @property
@@ -101,8 +102,8 @@ class Baseline:
         residual = measure(left, channel, observation.pci % 3, self.whitening, pss_gain)
         signal = signal_power(observation) / (self.unit * self.snr)
         load = signal + observation.neighbour_power / (self.unit * self.snr)
-        # Where nothing decoded, the "signal" may be the jammer, and must not excuse it.
-        expected, level_std = self.level.expect(load if observation.mib else min(load, 1.0))
+        # Under a strong jammer, the "signal" may be the jammer, and must not excuse it.
+        expected, level_std = self.level.expect(load if measurable(observation) else min(load, 1.0))
         ratio = residual.level / expected
         shape_error = residual.shape - self.shape_mean
         if doubt := observation.doubt_power / self.unit / expected:
@@ -139,10 +140,23 @@ class Baseline:
         if self.count % 16 == 0:
             self._whitening = None
 
-    def follow_signal(self, signal: float) -> None:
+    def follow_signal(self, signal: float, calm: bool) -> None:
         """Take in the cell's power, which can be measured under a jammer too."""
-        self.fading.update(decibels(signal))
-        self.mean_signal += (signal - self.mean_signal) / self.fading.count
+        if calm:
+            self.fading.update(decibels(signal))
+        if calm or signal < 8 * self.mean_signal:  # more is a change of gain, not of the cell
+            self.signal_count = min(self.signal_count + 1, _SIGNAL_MEMORY)
+            self.mean_signal += (signal - self.mean_signal) / self.signal_count
+
+    def inherit(self, older: "Baseline", signal_gain: float) -> None:
+        """Keep what a longer watch showed of the site's ups and downs."""
+        snr = older.unit * older.snr * signal_gain / self.unit
+        self.level.slope *= snr / self.snr
+        self.snr = snr
+        self.mean_signal, self.fading = older.mean_signal, older.fading
+        self.signal_count = older.signal_count
+        self.level.spread = max(self.level.spread, older.level.spread)
+        self.shape_var = np.maximum(self.shape_var, older.shape_var)
 
     def rescale(self, noise_gain: float, signal_gain: float) -> None:
         """Follow a step in the receiver's gain, or a fall in the noise."""
@@ -150,23 +164,33 @@ class Baseline:
         self.snr *= signal_gain / noise_gain
 
 
+def measurable(observation: Observation) -> bool:
+    """Whether the cell's power can be believed."""
+    return observation.mib is not None and observation.signal_power > _left(observation)
+
+
 def decibels(ratio: float) -> float:
     return 10 * math.log10(max(ratio, 1e-6))
 
 
 def _left(observation: Observation) -> float:
-    return max(observation.noise_power - observation.neighbour_power, 0.0)
+    """The noise, without neighbours and tones."""
+    o = observation
+    return max(o.noise_power - o.neighbour_power - o.tone_power, 0.0)
 
 
 def quiet_part(observations: list[Observation]) -> list[Observation]:
     """Leaves out a stretch that stands well above the rest: a jammer, or another gain."""
-    levels = np.array([_left(o) for o in observations])
-    ordered = np.sort(levels)[MIN_SSBS - 1 :]
-    for below, above in pairwise(ordered):
-        loud = levels > below
-        stretches = int(loud[0]) + int((loud[1:] & ~loud[:-1]).sum())
-        if above > 1.4 * below and stretches <= 2:
-            return [o for o, drop in zip(observations, loud, strict=True) if not drop]
+    observations = _quiet(observations, [_left(o) for o in observations])
+    return _quiet(observations, [_left(o) + o.tone_power for o in observations])
+
+
+def _quiet(observations: list[Observation], levels: list[float]) -> list[Observation]:
+    for below, above in pairwise(sorted(levels)[MIN_SSBS - 1 :]):
+        if above > 1.4 * below:
+            loud = np.array(levels) > below
+            if loud[0] + (loud[1:] & ~loud[:-1]).sum() <= 2:  # stretches
+                return [o for o, drop in zip(observations, loud, strict=True) if not drop]
     return observations
 
 
@@ -180,7 +204,7 @@ def learn(observations: list[Observation]) -> Baseline:
     snr = usual_signal / unit
     gain = np.float32(1 / math.sqrt(unit))
     powers = np.stack([power(o.residual * gain) for o in observations])
-    levels = np.maximum(np.tensordot(powers, WEIGHTS / NOISE_SHARE), 1e-6)
+    levels = np.maximum([_left(o) / unit for o in observations], 1e-2)
     colour = (powers / levels[:, None, None]).mean(axis=0)
 
     alone = [o for o in observations if not shares_pss(o)] or observations
@@ -194,7 +218,7 @@ def learn(observations: list[Observation]) -> Baseline:
     pss_gain *= (math.sqrt(2) if boost > 1.4 else 1.0) / abs(pss_gain)
 
     powers_db = np.array([decibels(s / usual_signal) for s in signals])
-    own_share = min(snr * 1e-3, 1.0)  # a prior: a good radio's own distortion is 30 dB down
+    own_share = min(snr * 4e-4, 1.0)  # a prior: a good radio's own distortion is 34 dB down
     baseline = Baseline(
         unit=unit,
         snr=snr,
@@ -212,14 +236,16 @@ def learn(observations: list[Observation]) -> Baseline:
         shape_mean=np.zeros(len(SHAPES)),
         shape_var=np.zeros(len(SHAPES)),
         count=count,
+        signal_count=count,
     )
     seen = [baseline.compare(o) for o in observations]
     shapes = np.array([c.residual.shape for c in seen])
     baseline.shape_mean, baseline.shape_var = shapes.mean(axis=0), shapes.var(axis=0, ddof=1)
 
     level = baseline.level
-    level.spread = max(float(np.log(levels).var(ddof=1)), LEVEL_STD**2)
-    level.count = MIN_SSBS
+    measured = np.array([max(c.residual.level, 1e-3) for c in seen])
+    level.spread, level.count = max(float(np.log(measured).var(ddof=1)), LEVEL_STD**2), 2
+    level.floor = max(float(measured.mean()) - level.slope, 0.0)
     for comparison, observation in zip(seen, observations, strict=True):
         level.update(comparison.load, max(comparison.residual.level, 1e-3), observation.period_s)
     # These SSBs were whitened by their own mean, which flatters them. New ones will not be.

@@ -1,10 +1,18 @@
 """One beam over time: learns its baseline, and keeps jammers out of it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
-from nrwatch.detection.baseline import MIN_SSBS, Baseline, Comparison, decibels, learn, quiet_part
+from nrwatch.detection.baseline import (
+    MIN_SSBS,
+    Baseline,
+    Comparison,
+    decibels,
+    learn,
+    measurable,
+    quiet_part,
+)
 from nrwatch.detection.traffic import TrafficTest
 from nrwatch.receiver.types import Observation
 
@@ -20,6 +28,7 @@ _MAX_LEARNING_SSBS = 400
 _SUSPECT_Z, _CALM_Z = 3.5, 1.5
 _UNEVEN_Z = 6.0
 _GAIN_ODDS, _DOUBT_ODDS, _JAMMER_ODDS, _SETTLED_ODDS = 8.0, -3.0, -8.0, -24.0
+_SHORT_LESSON = 12  # SSBs
 _LONGEST_DOUBT = 40  # SSBs
 
 
@@ -48,8 +57,10 @@ class _Step:
     """An even rise or fall of the residual, and the odds that the cell's power went with it."""
 
     level_db: float
-    last_db: float
+    last_db: float | None  # the cell's power in the SSB before, if that was clean or in the step
     odds: float
+    calm: bool  # whether all was well just before
+    seen: list[Observation] = field(default_factory=list)
     count: int = 0
 
 
@@ -63,6 +74,7 @@ class Beam:
         self._lesson: list[Observation] = []
         self._was_found = True
         self._suspicion = 0.0  # while it is up, the baseline stands still
+        self._trouble = 0  # SSBs in a row that look jammed
         self._step: _Step | None = None
         self._traffic = TrafficTest()
         self._cfo_hz: float | None = None
@@ -74,7 +86,7 @@ class Beam:
         o = observation
         elapsed_s, self.last_s = o.time_s - self.last_s, o.time_s
         first_miss, self._was_found = self._was_found and not o.found, o.found
-        if o.mib:
+        if measurable(o):
             if abs(o.cfo_hz - (self._cfo_hz or o.cfo_hz)) > _RETUNE * o.scs_hz:
                 self.baseline, self._lesson, self._step = None, [], None  # the spurs have moved
             self._cfo_hz = o.cfo_hz
@@ -85,15 +97,18 @@ class Beam:
             return Reading(o)
 
         comparison = baseline.compare(o)
-        if o.found and self._weigh_step(baseline, comparison):
+        if o.found and self._weigh_step(baseline, comparison, o):
+            baseline = self.baseline or baseline
             comparison = baseline.compare(o)
         if o.found:
             step = self._step
-            if o.mib and (step is None or step.odds <= _SETTLED_ODDS):
-                baseline.follow_signal(comparison.signal)
+            believed = measurable(o) or comparison.ratio < MIN_RISE
+            if believed and (step is None or step.odds <= _SETTLED_ODDS):
+                baseline.follow_signal(comparison.signal, comparison.ratio < MIN_RISE)
             if step is None:
                 self._follow(baseline, comparison, elapsed_s)
         standing = self._standing(o, comparison, first_miss, neighbour_power)
+        self._trouble = self._trouble + 1 if standing >= Standing.LIKELY else 0
         if standing is Standing.USUAL:
             self._since_s = None
         return Reading(o, comparison, standing, self._since_s)
@@ -103,7 +118,7 @@ class Beam:
         if len(lesson) >= MIN_SSBS and o.time_s - lesson[0].time_s > self._learning_s - 1e-3:
             self.baseline, self._lesson = learn(lesson), []
             self._since_s = quiet_part(lesson)[-1].time_s + o.period_s
-        elif o.found and o.signal_power > 0:
+        elif o.mib and o.signal_power > 0:
             lesson.append(o)
             if len(lesson) > _MAX_LEARNING_SSBS:
                 lesson[:] = lesson[::2]
@@ -128,6 +143,8 @@ class Beam:
             if traffic is not False:
                 return Standing.USUAL if traffic else Standing.DOUBTFUL
         step = self._step
+        if o.found and step and step.level_db < 0 and step.calm:
+            return Standing.DOUBTFUL
         if not o.found or step is None or step.level_db < 0 or step.count > _LONGEST_DOUBT:
             return Standing.PLAIN
         if step.odds > _DOUBT_ODDS:
@@ -147,7 +164,7 @@ class Beam:
         elif 1 < comparison.ratio < MIN_RISE and comparison.unevenness < _SUSPECT_Z:
             baseline.level.creep(elapsed_s)
 
-    def _weigh_step(self, baseline: Baseline, comparison: Comparison) -> bool:
+    def _weigh_step(self, baseline: Baseline, comparison: Comparison, o: Observation) -> bool:
         """Tell a gain step from barrage jamming. True once the baseline has been moved to suit.
 
         Both raise the noise evenly, but a gain step takes the cell up with it. Fading hides that
@@ -165,16 +182,25 @@ class Beam:
         if step is None or abs(level_db - step.level_db) > 2 + 13 * comparison.level_std:
             # Radios step their gain by more than a few dB, far more often than by less.
             prior = min(abs(level_db) - 8, 0.0)
-            step = self._step = _Step(level_db, baseline.fading.last_db, prior)
+            calm = self._trouble < 2
+            last_db = baseline.fading.last_db if calm and step is None else None
+            step = self._step = _Step(level_db, last_db, prior, calm)
         if step.odds > _SETTLED_ODDS:
             step.odds += baseline.fading.evidence(power_db, step.last_db, level_db, not step.count)
         step.count += 1
         step.level_db += (level_db - step.level_db) / step.count
         step.last_db = power_db
+        step.seen = [*step.seen[-_LONGEST_DOUBT:], o]
 
         gain = 10 ** (step.level_db / 10)
         decided = step.count >= _LONGEST_DOUBT
-        if step.odds > _GAIN_ODDS or (decided and step.odds > 0):
+        if gain < 1 and step.calm:
+            # Spurs that arise after the gain stage now stand out of the noise, so start afresh.
+            if step.count < _SHORT_LESSON:
+                return False
+            self.baseline = fresh = learn(step.seen)
+            fresh.inherit(baseline, gain if step.odds > 0 else 1.0)
+        elif step.odds > _GAIN_ODDS or (decided and step.odds > 0):
             baseline.rescale(gain, gain)
         elif gain < 1 and step.count >= MIN_SSBS and (decided or step.odds < _JAMMER_ODDS):
             baseline.rescale(gain, 1.0)  # what was learnt was not the floor after all

@@ -9,7 +9,7 @@ from nrwatch.detection.baseline import Baseline
 from nrwatch.detection.beam import Beam, Reading, Standing
 from nrwatch.detection.events import Event, State, Verdict
 from nrwatch.detection.evidence import BeamKey, beam_key
-from nrwatch.detection.incidents import Incidents
+from nrwatch.detection.incidents import VOTES, WINDOW, Incidents
 from nrwatch.detection.kinds import Hit
 from nrwatch.detection.outages import Outages
 from nrwatch.detection.profile import load_profile
@@ -67,7 +67,7 @@ class Detector:
 
     @property
     def false_alarms_per_day(self) -> float:
-        """How many clean SSBs of one beam may be called jammed in a day."""
+        """How many false incidents a day one beam may raise."""
         return self._budget
 
     @false_alarms_per_day.setter
@@ -76,8 +76,13 @@ class Detector:
         self._budget = per_day
 
     def threshold(self, period_s: float = 0.02) -> float:
-        """The score that keeps to the budget."""
-        return self._scorer.tail.threshold(min(self._budget * (period_s or 0.02) / 86400, 0.5))
+        """The score that keeps to the budget.
+
+        An incident takes three jammed SSBs in a window. Errors come in runs, so this counts on
+        only two of them being independent.
+        """
+        windows = math.comb(WINDOW - 1, VOTES - 1) * 86400 / (period_s or 0.02)
+        return self._scorer.tail.threshold(min(math.sqrt(self._budget / windows), 0.5))
 
     def push(self, observations: Iterable[Observation], now_s: float | None = None) -> list[Event]:
         """Judge these SSBs. `now_s` is how far the stream has come, with SSBs or without."""

@@ -9,7 +9,7 @@ import numpy as np
 from nrwatch.detection.events import CellHit
 from nrwatch.detection.kinds import Hit, band, classify
 from nrwatch.nr.grid import SYNC
-from nrwatch.receiver.channel import FREEDOM, NOISE_SHARE
+from nrwatch.receiver.channel import NOISE_SHARE
 from nrwatch.receiver.types import Observation
 
 BeamKey = tuple[float, int, int, int]  # SSB offset, spacing, PCI and SSB index
@@ -59,7 +59,7 @@ class _BeamSums:
         """Per element, over all the SSBs spanned."""
         # The fit takes its share of any jammer, but nearly all of a PSS like the cell's own.
         taken = max(self.taken_for_pss, 0.0) / NOISE_SHARE.size if kind == "false_pss" else 0.0
-        return float(self.excess.sum() / FREEDOM + taken) / self.spanned
+        return float(np.mean(self.excess / NOISE_SHARE) + taken) / self.spanned
 
 
 class Evidence:

@@ -50,7 +50,12 @@ def _stands_still(spectra: NDArray[np.float64]) -> bool:
 def _is_pulsed(hits: Sequence[Hit], excess: NDArray[np.float64]) -> bool:
     """Whether the power comes and goes in any way but that of a gate on the SSB's symbols."""
     # (hits, symbols, sixths of a symbol), from the residual: the prefixes hold echoes of the cell.
-    symbols = np.fft.ifft([hit.observation.residual.astype(np.complex128) for hit in hits])
+    symbols = np.fft.ifft(
+        [
+            hit.observation.residual.astype(np.complex128) * (hit.comparison.colour < 3)
+            for hit in hits
+        ]
+    )
     envelopes = power(symbols).reshape(len(hits), 4, 6, -1).mean(axis=3)
     envelopes = envelopes / (envelopes.mean() or 1.0)
     steady = envelopes.mean(axis=(0, 2), keepdims=True)
@@ -87,8 +92,7 @@ def band(excess: NDArray[np.float64]) -> tuple[int, int]:
 def classify(hits: Sequence[Hit]) -> str:
     """The kind, as in `nrwatch.sim.KINDS`, or "unknown". The hits are one beam's, in order."""
     waves = [
-        waveform.normalized(waveform.interference(hit.observation, hit.comparison.pss_gain))
-        for hit in hits
+        waveform.normalized(waveform.interference(hit.observation, hit.comparison)) for hit in hits
     ]
     if np.median([waveform.pss_share(wave) for wave in waves[:9]]) > 0.15:
         return "false_pss"

@@ -9,6 +9,7 @@ _WANDER = 0.017  # of the floor, per root second: follows a drift of 1 dB in two
 _MEMORY = 200  # SSBs
 _HEADROOM = 10**0.15  # how far the floor may run ahead of its anchor
 _ANCHOR_RATE = 0.004  # per second, 1 dB a minute: a jammer that ramps up faster is not followed
+_MOST_DOUBT = 0.15  # about the line, far from the signal powers seen so far
 _CREEP_RATE = 0.004
 
 
@@ -33,7 +34,8 @@ class Level:
         """The level, and the deviation of its logarithm."""
         level = max(self.floor + self.slope * signal, 1e-3)
         line_var = self.floor_var + signal * (2 * self.cross_var + signal * self.slope_var)
-        return level, math.sqrt(max(self.spread, LEVEL_STD**2) + max(line_var, 0.0) / level**2)
+        doubt = min(max(line_var, 0.0) / level**2, _MOST_DOUBT**2)
+        return level, math.sqrt(max(self.spread, LEVEL_STD**2) + doubt)
 
     def update(self, signal: float, level: float, elapsed_s: float) -> None:
         expected, _ = self.expect(signal)
@@ -77,16 +79,21 @@ class Fading:
     count: int
 
     def update(self, power_db: float) -> None:
-        self.count = min(self.count + 1, _MEMORY)
-        self.var += ((power_db - self.mean_db) ** 2 - self.var) / self.count
-        self.step_var += ((power_db - self.last_db) ** 2 - self.step_var) / self.count
-        self.mean_db += (power_db - self.mean_db) / self.count
+        self.count += 1
+        weight = 1 / min(self.count, _MEMORY)
+        self.var += weight * ((power_db - self.mean_db) ** 2 - self.var)
+        self.step_var += weight * ((power_db - self.last_db) ** 2 - self.step_var)
+        self.mean_db += weight * (power_db - self.mean_db)
         self.last_db = power_db
 
-    def evidence(self, power_db: float, last_db: float, rise_db: float, first: bool) -> float:
+    def evidence(
+        self, power_db: float, last_db: float | None, rise_db: float, first: bool
+    ) -> float:
         """The log odds, from one SSB, that the cell's power has risen by `rise_db` too."""
         var = self.var + 0.25
         memory = min(max(1 - self.step_var / (2 * var), 0.0), 1.0)
+        if last_db is None:
+            memory, last_db = 0.0, self.mean_db
         surprise = power_db - self.mean_db - memory * (last_db - self.mean_db)
         shift = rise_db if first else rise_db * (1 - memory)
         # The mean itself is only known so well, and a step never moves both by quite the same.

@@ -28,7 +28,7 @@ class TrafficTest:
         if observation.time_s - self._last_s > 10 * observation.period_s:
             self._profile, self._expected, self._count = 0 * self._profile, 0.0, 0
         self._last_s = observation.time_s
-        wave = waveform.normalized(waveform.interference(observation, None))
+        wave = waveform.normalized(waveform.interference(observation, comparison))
         self._profile = _FORGETTING * self._profile + waveform.prefix_profile(wave)
         self._expected = _FORGETTING * self._expected + max(1 - 1 / comparison.ratio, 0.0)
         self._count += 1

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from nrwatch.detection.baseline import Comparison
 from nrwatch.detection.residual import expected_pss, power
 from nrwatch.nr.grid import SYNC
 from nrwatch.nr.sequences import pss
@@ -15,17 +16,35 @@ Wave = NDArray[np.complex128]
 
 LENGTH = 4 * SYMBOL
 _WITH_PREFIX = (np.arange(SYMBOL) - PREFIX + snippet.EARLY) % FFT_SIZE
-IN_BAND = np.abs(np.fft.fftfreq(LENGTH) * FFT_SIZE + 0.5) < 120
+IN_BAND = np.abs(np.fft.fftfreq(LENGTH) * FFT_SIZE + 0.5) < 120.5
+_SLOW = np.linalg.qr(np.vander(np.linspace(-1, 1, LENGTH), 3))[0].T  # a tone's error in frequency
 
 
-def interference(observation: Observation, pss_gain: complex | None) -> Wave:
-    """(1644,) the SSB's samples less every cell's signal, cut to the SSB's band."""
-    cells = observation.grid - observation.residual
-    if pss_gain is not None:  # put back what the fit took for the cell's PSS, and was not
-        taken = observation.channel[0, SYNC] - pss_gain * expected_pss(observation.channel)
-        cells[0, SYNC] -= taken * pss(observation.pci % 3)
-    wave = observation.samples - snippet.modulate(cells)[:, _WITH_PREFIX].ravel()
-    return np.fft.ifft(np.fft.fft(wave.astype(np.complex128)) * IN_BAND)
+def interference(observation: Observation, comparison: Comparison) -> Wave:
+    """(1644,) the SSB's samples less every cell's signal and the site's spurs, in its band."""
+    o, c = observation, comparison
+    cells = o.grid - o.residual - (0 if o.leakage is None else o.leakage)
+    if c.pss_gain is not None:  # put back what the fit took for the cell's PSS, and was not
+        cells[0, SYNC] -= (o.channel[0, SYNC] - c.pss_gain * expected_pss(o.channel)) * pss(
+            o.pci % 3
+        )
+    wave = o.samples - snippet.modulate(cells)[:, _WITH_PREFIX].ravel()
+    wave = wave.astype(np.complex128)
+    usual = c.colour.mean(axis=0)
+    for carrier in np.flatnonzero(usual > 3 * np.median(usual)):
+        if usual[carrier] == usual[max(carrier - 1, 0) : carrier + 2].max():
+            wave = _without_tone(wave, int(carrier))
+    return np.fft.ifft(np.fft.fft(wave) * IN_BAND)
+
+
+def _without_tone(wave: Wave, carrier: int) -> Wave:
+    """Takes out the strongest tone within a subcarrier of this one."""
+    size = 16 * FFT_SIZE
+    bins = 16 * (carrier - 120) + np.arange(-14, 15)
+    peak = bins[np.abs(np.fft.fft(wave, size)[bins]).argmax()]
+    shapes = _SLOW * np.exp(2j * np.pi * peak / size * np.arange(LENGTH))
+    rest: Wave = wave - (shapes.conj() @ wave) @ shapes
+    return rest
 
 
 def normalized(wave: Wave) -> Wave:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+_RANKING_START, _RANKING_SLOPE = 1.5, 6.0
+
 
 @dataclass(frozen=True)
 class Architecture:
@@ -127,4 +129,9 @@ class Classifier(nn.Module):
         return logits
 
     def forward(self, rows: Tensor) -> Tensor:
-        return self.classify(*self.prepare(self.normalize(rows)))
+        logits = self.classify(*self.prepare(self.normalize(rows)))
+        if self.architecture.statistics:
+            # Training gives no reason to score a plain case above a sure one. The last statistic
+            # grows with the jammer, so past a point it keeps the score growing too.
+            logits = logits + _RANKING_SLOPE * (rows[:, -1, -1] - _RANKING_START).relu()
+        return logits

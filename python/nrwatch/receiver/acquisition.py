@@ -29,7 +29,7 @@ _NEW_SCORE = 46.0
 # A tracked one has a few hundred places to be, not billions: noise passes once in 10^5 looks.
 _TRACKED_PSS_CAP = 8.0
 _TRACKED_SCORE = 28.0
-_SAME_INDEX_BONUS = 5.0
+_SURE_INDEX = 15.0
 
 
 class Acquisition:
@@ -138,14 +138,7 @@ class Acquisition:
         found, sample, frequency_hz = self._measure(
             window, track.scs_hz, track.pci, track.due, track.frequency_hz
         )
-        # With four beams or fewer, the index's top bit changes with the half-frame.
-        index = max(
-            range(8),
-            key=lambda i: (
-                found.dmrs[i]
-                + _SAME_INDEX_BONUS * ((i == track.dmrs_index) + (i % 4 == track.dmrs_index % 4))
-            ),
-        )
+        index = _dmrs_index(found, [track.dmrs_index])
         gap = track.gap_to(sample)
         if (
             gap
@@ -201,7 +194,9 @@ class Acquisition:
             scores = (found.pss, found.sss, max(found.dmrs))
             if sum(min(score, _NEW_CAP) for score in scores) < least or min(scores) < 1:
                 return None
-        fix = Fix(sample, frequency_hz, found.dmrs.index(scores[2]), found.pss + found.sss)
+        likely = [e.ssb_index for e in self._config.expected if e.pci == pci]
+        index = _dmrs_index(found, [owner[0].dmrs_index] if owner else likely)
+        fix = Fix(sample, frequency_hz, index, found.pss + found.sss)
 
         if owner:
             track, gap = owner
@@ -217,6 +212,12 @@ class Acquisition:
         self._tracks.append(Track(self._config.rate_hz, scs_hz, offset_hz, pci, fix))
         self._watch.look_closer(self._index)
         return self._tracks[-1].sighting()
+
+
+def _dmrs_index(found: sync.Sync, likely: list[int]) -> int:
+    """One of the `likely` indices, unless the DM-RS clearly says otherwise: it may be jammed."""
+    sure = max(found.dmrs) > _SURE_INDEX
+    return max(range(8) if sure or not likely else likely, key=found.dmrs.__getitem__)
 
 
 def _order(sighting: Sighting) -> tuple[float, int]:

@@ -4,13 +4,13 @@ The cells of one network send their SSBs at the same time and frequency. Each is
 fitted with the others taken out, in turn, until the fits settle.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nrwatch.nr import pbch
 from nrwatch.nr.grid import layout, pilot_grid
-from nrwatch.receiver import channel, snippet, sync
+from nrwatch.receiver import channel, snippet, sync, tones
 from nrwatch.receiver.channel import FREEDOM, NOISE_SHARE, OCCUPIED, Fit
 from nrwatch.receiver.types import Samples
 
@@ -31,6 +31,7 @@ class Layer:
     l_max: int
     delay: int = 0  # snippet samples after the SSB that was cut for
     mib: pbch.Mib | None = None
+    sent: Samples | None = None  # (4, 240) once decoded
 
     @property
     def ssb_index(self) -> int:
@@ -44,9 +45,14 @@ class Layer:
             self._decode(soft.take(layout(pci).pbch))
             if not self.mib:
                 return channel.fit_pilots(grid, gains, pci, self.dmrs_index)
-        sent = pilot_grid(pci, self.dmrs_index).copy()
-        sent.put(layout(pci).pbch, pbch.encode(self.mib, pci, self.ssb_index))
-        return channel.fit(grid, sent)
+        if self.sent is None:
+            self.sent = pilot_grid(pci, self.dmrs_index).copy()
+            self.sent.put(layout(pci).pbch, pbch.encode(self.mib, pci, self.ssb_index))
+        return channel.fit(grid, self.sent)
+
+    def unfitted(self, grid: Samples) -> Samples:
+        """What this cell's fit leaves of something else."""
+        return grid if self.sent is None else channel.unfitted(grid, self.sent)
 
     def _decode(self, soft: Samples) -> None:
         """DM-RS indices 4 to 7 are the upper four of eight beams, or the four beams of a second
@@ -71,10 +77,31 @@ class Separation:
     neighbours: tuple[int, ...] = ()
     neighbour_power: float = 0.0
     doubt_power: float = 0.0
+    leakage: Samples | None = None
+    tone_power: float = 0.0
 
 
 def separate(grid: Samples, calm: Samples, own: Layer) -> Separation:
-    layers, fits = [own], [own.fit(grid, calm)]
+    """`calm` is the grid with strong tones roughly turned down, for a first try at decoding."""
+    first = own.fit(grid, calm)
+    if not (found := tones.find(first.residual, own.unfitted)):
+        return _cells(grid, own, first)
+    grid = grid - found.spread
+    parts = _cells(grid, own, own.fit(grid, grid))
+    residual = parts.fit.residual + found.gathered
+    noise = channel.energy(residual) / FREEDOM
+    return replace(
+        parts,
+        fit=replace(parts.fit, residual=residual, noise_power=noise),
+        # Each tone's fit took a little of the neighbours with it.
+        doubt_power=parts.doubt_power + 0.01 * found.count * parts.neighbour_power,
+        tone_power=max(noise - parts.fit.noise_power, 0.0),
+        leakage=found.spread - found.gathered,
+    )
+
+
+def _cells(grid: Samples, own: Layer, first: Fit) -> Separation:
+    layers, fits = [own], [first]
     residual = fits[0].residual
     signals = [grid - residual]
     while len(layers) < _MOST_CELLS and np.vdot(residual, residual * _CONTRAST).real > 0:

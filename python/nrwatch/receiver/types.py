@@ -48,8 +48,10 @@ class Observation:
     grid: Samples  # (4, 240) as received
     residual: Samples  # (4, 240) the grid less the cell's own signal, and its neighbours'
     channel: Samples  # (4, 240) the gain fitted to each occupied element, 0 at the empty ones
+    leakage: Samples | None = None  # (4, 240) of tones, which `residual` has on their own carriers
     neighbours: tuple[int, ...] = ()  # the PCIs of other cells' SSBs that lay on this one
     neighbour_power: float = 0.0
+    tone_power: float = 0.0
     doubt_power: float = 0.0  # how much of the residual may be their remains, or clipping
     clipped: float = 0.0  # the share of the input's I and Q values that were at full scale
     aside_power: float | None = None  # the noise shortly before the SSB; for one SSB in four

@@ -18,14 +18,19 @@ from nrwatch.detection.inputs import INPUTS
 from nrwatch.io.atomic import atomic_write
 from nrwatch.models.tail import Tail
 from nrwatch.sim import KINDS
-from nrwatch.sim.draws import random_benign, random_jammer, random_site
+from nrwatch.sim.draws import add_benign, random_benign, random_jammer, random_site
 from nrwatch.training.dataset import Dataset, concatenate
 from nrwatch.training.observe import observe
 
 _STREAM = 1  # of random numbers; evaluation uses those from 100 up
-_JAMMED_SITES, _BENIGN_SITES = 120, 48
+_JAMMED_SITES, _BENIGN_SITES = 120, 30
 _LEARNT_S, _DURATION_S = 1.2, 5.2
 _TURN_S, _JAM_S = 0.14, 0.06  # the baseline recovers between one jammer and the next
+_STEADY = (
+    *("fast_fading", "neighbours", "noise_drift", "dc_spike", "spurs"),
+    *("iq_imbalance", "phase_noise", "eight_bit"),
+)
+_INTERMITTENT = ("sweep", "pulsed")
 _CLEAN = "clean"
 
 
@@ -39,10 +44,12 @@ def _site_rows(number: int) -> Dataset:
         scene = random_benign(rng, _DURATION_S)
     else:
         scene = random_site(rng, float(rng.triangular(0, 20, 40)))
+        if number % 2:
+            scene = add_benign(rng, scene, _DURATION_S, rng.choice(_STEADY, 2, replace=False))
         jammers = []
         for start_s in np.arange(_LEARNT_S, _DURATION_S, _TURN_S):
             # Most are near the limit of detection, 7 dB below the noise.
-            over_noise_db = rng.uniform(-10, -3) if rng.random() < 0.65 else rng.exponential(15) - 3
+            over_noise_db = rng.uniform(-10, -3) if rng.random() < 0.55 else rng.exponential(15) - 3
             sjr_db = max((scene.snr_db or 0) - over_noise_db, -40.0)
             span = (float(start_s), float(start_s + _JAM_S))
             jammers.append(random_jammer(rng, str(rng.choice(list(KINDS))), sjr_db, (span,)))
@@ -56,6 +63,8 @@ def _site_rows(number: int) -> Dataset:
         # Gain steps, jumps and neighbours' traffic look like jamming in any one SSB. It is
         # their course over time that clears them, so the network is not asked to.
         c = reading.comparison
+        if c and on and on[0] in _INTERMITTENT and max(c.level_z, c.unevenness) < 2.5:
+            continue  # it missed this SSB
         if c and (on or (o.found and reading.standing is Standing.USUAL and c.ratio < 2)):
             rows.append(INPUTS["residual"].row(reading))
             kinds.append(on[0] if on else _CLEAN)

@@ -20,6 +20,7 @@ from nrwatch.receiver.types import Observation
 # is not called jamming.
 MIN_RISE = 10**0.15
 _CROWDED_RISE, _CROWDED_S = 1.9, 5.0
+_CLIPPED_RISE = 4.0
 _RAISED_Z, _PLAIN_Z = 4.0, 8.0
 _TRAFFIC_MARGIN = 4.0  # traffic may be this much stronger than its cell's SSB
 _UNSTEADY = 0.1
@@ -78,7 +79,7 @@ class Beam:
         self._step: _Step | None = None
         self._traffic = TrafficTest()
         self._cfo_hz: float | None = None
-        self._crowded_s = -math.inf
+        self._crowded_s = self._clipped_s = -math.inf
         self._since_s: float | None = None
 
     def read(self, observation: Observation, neighbour_power: float = 0.0) -> Reading:
@@ -90,6 +91,8 @@ class Beam:
             if abs(o.cfo_hz - (self._cfo_hz or o.cfo_hz)) > _RETUNE * o.scs_hz:
                 self.baseline, self._lesson, self._step = None, [], None  # the spurs have moved
             self._cfo_hz = o.cfo_hz
+        if o.clipped:
+            self._clipped_s = o.time_s
         if o.neighbours:
             self._crowded_s = o.time_s
         baseline = self.baseline or self._learn(o)
@@ -100,7 +103,10 @@ class Beam:
         if o.found and self._weigh_step(baseline, comparison, o):
             baseline = self.baseline or baseline
             comparison = baseline.compare(o)
-        if o.found:
+        # Distortion that drowns the floor would hide a change of gain from the baseline.
+        if o.found and not (
+            o.clipped and o.doubt_power > 4 * comparison.unit * comparison.expected
+        ):
             step = self._step
             believed = measurable(o) or comparison.ratio < MIN_RISE
             if believed and (step is None or step.odds <= _SETTLED_ODDS):
@@ -129,13 +135,20 @@ class Beam:
     ) -> Standing:
         # Near the limit of detection, a neighbour's SSB is sometimes cancelled and sometimes not.
         least = _CROWDED_RISE if o.time_s - self._crowded_s < _CROWDED_S else MIN_RISE
+        if o.time_s - self._clipped_s < _CROWDED_S:  # the floor may have moved unseen
+            least = _CLIPPED_RISE
         raised = c.ratio > least and c.level_z > _RAISED_Z
         if not raised and not (o.found and c.unevenness > _PLAIN_Z):
             return Standing.USUAL
         usual = c.expected * c.unit
         excess = (c.ratio - 1) * usual
-        if not o.found and (first_miss or excess < _TRAFFIC_MARGIN * c.signal_power):
+        strongest = max(c.signal_power, neighbour_power, o.neighbour_power)
+        if not o.found and (first_miss or excess < _TRAFFIC_MARGIN * strongest):
             return Standing.UNSEEN
+        if o.neighbour_power > 2 * max(o.signal_power, c.signal_power):
+            return (
+                Standing.DOUBTFUL
+            )  # the stronger cell on top has the same residual, and judges it
         # A level that was never steady shows a neighbour too weak to be tracked.
         unseen_power = 5 * usual if c.level_std > _UNSTEADY else 0.0
         if excess < _TRAFFIC_MARGIN * max(neighbour_power, unseen_power) > 0 and c.ratio > 1:
@@ -149,7 +162,9 @@ class Beam:
             return Standing.PLAIN
         if step.odds > _DOUBT_ODDS:
             return Standing.DOUBTFUL
-        return Standing.LIKELY if step.odds > _JAMMER_ODDS else Standing.PLAIN
+        # In slow fading, later SSBs add little evidence, so the bar comes down with time.
+        sure = step.odds < _JAMMER_ODDS * (1 - 0.6 * step.count / _LONGEST_DOUBT)
+        return Standing.PLAIN if sure else Standing.LIKELY
 
     def _follow(self, baseline: Baseline, comparison: Comparison, elapsed_s: float) -> None:
         z = max(comparison.level_z, comparison.unevenness - 2)

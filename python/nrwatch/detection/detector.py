@@ -142,7 +142,7 @@ class Detector:
             return "clear" if o.found else "lost", []
 
         hit = Hit(o, comparison)
-        if standing is Standing.PLAIN or self._incidents.open:
+        if standing is Standing.PLAIN or self._incidents.under_way(o):
             return "jammed", self._incidents.jammed(hit, reading.since_s)
         self._incidents.defer(hit)
         return _PENDING[standing], []

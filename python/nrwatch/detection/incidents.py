@@ -55,9 +55,10 @@ class Incidents:
         self._baits: deque[Observation] = deque(maxlen=VOTES)
         self._episode: _Episode | None = None
 
-    @property
-    def open(self) -> bool:
-        return self._episode is not None
+    def under_way(self, observation: Observation) -> bool:
+        """Whether this beam's last SSB was part of an open incident."""
+        recent = self._beams[beam_key(observation)].recent
+        return self._episode is not None and bool(recent) and recent[-1] is not None
 
     def forget(self, key: BeamKey) -> None:
         self._beams.pop(key, None)
@@ -87,8 +88,13 @@ class Incidents:
             return []
         if len(earlier) + len(new) < VOTES:
             return []
-        episode = self._begin((earlier + new)[0].observation, since_s)
-        for each in earlier + new:
+        hits = earlier + new
+        strongest = max(each.comparison.ratio for each in hits)
+        # A lone and far weaker hit some way ahead of the rest was probably chance.
+        if hits[1].missed > 2 and hits[0].comparison.ratio < max(strongest / 10, 1.5):
+            del hits[0]
+        episode = self._begin(hits[0].observation, since_s)
+        for each in hits:
             episode.add(each)
         return self._alarm(episode, hit.observation.time_s)
 

@@ -96,9 +96,19 @@ def summarize(settings: Settings, results: Sequence[Record]) -> Record:
         "by_kind": {
             k: _measured([row for row in rows if row["kind"] == k]) for k in settings.kinds
         },
+        "by_site": {
+            name: _measured([row for row in rows if _site_type(row) == name])
+            for name in sorted(set(map(_site_type, rows)))
+        },
         "overall": _measured(rows),
         "failures": [row for row in rows if not all(row["checks"].values())],
     }
+
+
+def _site_type(row: Record) -> str:
+    if "gain_steps" in row["conditions"]:
+        return "all, with gain steps among the jammers"
+    return "all, with impairments" if row["conditions"] else "all, fading only"
 
 
 def _measured(rows: Sequence[Record]) -> Record:
@@ -117,7 +127,7 @@ def describe(summary: Record) -> str:
     by_kind = summary["by_kind"]
     lines = [
         [kind, *(fraction(measured[name]) for name in _CHECKS)]
-        for kind, measured in {**by_kind, "all": summary["overall"]}.items()
+        for kind, measured in {**by_kind, **summary["by_site"], "all": summary["overall"]}.items()
     ]
     names = list(dict.fromkeys([*by_kind, *summary["overall"]["named"]]))
     confusion = [[kind, *(m["named"].get(n, "") for n in names)] for kind, m in by_kind.items()]

@@ -42,6 +42,7 @@ class Acquisition:
         self._slice = round(HALF_FRAME_S * config.rate_hz)
         self._lookahead = round(_LOOKAHEAD_S * config.rate_hz)
         self._index = 0
+        self._jumped_at = -math.inf
         self._false_pss: dict[float, float] = {}  # by SSB offset, until a sighting can carry it
 
     @property
@@ -150,7 +151,9 @@ class Acquisition:
         heir = self._heir(track) if sighting else None
         if heir:
             heir.period = heir.period or track.period
-        if heir or track.abandoned:
+            self._jumped_at = max(self._jumped_at, heir.born)
+        # After a jump, a weak beam's old place holds only traffic. The search will find it again.
+        if (sighting and track.sample < self._jumped_at) or track.abandoned:
             self._tracks.remove(track)
             return None
         if sighting and track.misses == 1 and self._all_missing(track.offset_hz):

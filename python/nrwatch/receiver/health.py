@@ -9,7 +9,7 @@ from nrwatch.receiver.snippet import FFT_SIZE, MARGIN, SYMBOL
 from nrwatch.receiver.types import Sighting
 from nrwatch.receiver.window import Readable
 
-CLIPPED = 0.003  # a smaller share at the extremes is chance
+CLIPPED = 0.003  # a smaller share at the extremes may be chance, and is not reported
 _INSPECTED = 8192  # samples
 _ASIDE_SYMBOLS = 6  # back from the SSB
 _TAILS = MARGIN + SYMBOL * np.arange(SSB_SYMBOLS)[:, None] + np.arange(11, 21)
@@ -22,16 +22,17 @@ def clipping(window: Readable, rate_hz: float, sighting: Sighting) -> tuple[floa
     samples = window.take(round(sighting.sample), min(length, _INSPECTED))
     values = samples.view(np.float32)
     share = (_kernels.count_extremes(samples) - 2) / len(values)
-    if share < CLIPPED:
+    if share * len(values) < 1.5:
         return 0.0, 0.0
-    if (samples == samples[0]).all():
-        return 1.0, 0.0
-    if len(np.unique(values)) < 16 and share < 0.2:  # too little gain, not too much
-        return 0.0, 0.0
+    if share >= CLIPPED:
+        if (samples == samples[0]).all():
+            return 1.0, 0.0
+        if len(np.unique(values)) < 32 and share < 0.2:  # too little gain, not too much
+            return 0.0, 0.0
     # Clipping Gaussian samples leaves about 0.4 share^1.3 of their power. It is not white, and
     # the share is a rough count, so allow several times that.
     total = 2 * float(np.square(values, dtype=np.float64).mean())
-    return share, 2.0 * share**1.3 * total * sighting.scs_hz / rate_hz
+    return share * (share >= CLIPPED), 2.0 * share**1.3 * total * sighting.scs_hz / rate_hz
 
 
 def aside_power(window: Readable, rate_hz: float, sighting: Sighting) -> float:

@@ -17,6 +17,7 @@ Plan = list[tuple[Searcher, list[Band]]]
 _DEFAULT_PERIOD = 4  # half-frames: the 20 ms that a phone assumes (TS 38.213, 4.1)
 _OPENING_CPU_S = 0.4  # spent on the whole band after the first cell, looking for slower ones
 _LOST_LOAD = 0.1  # cores for the whole band, at least, while no cell is in sight
+_RETUNE_REACH = 6.5  # subcarriers: while no cell is in sight, the radio may have been fine-tuned
 _NEAR_LOAD = 0.085  # by default the tracked frequencies get one half-frame in nine
 
 
@@ -52,10 +53,10 @@ class Watch:
         if index <= self._wide_until or index % stride == 0:
             return self._wide
         if index <= self._near_until or (index % near_stride == 0 and stride > near_stride):
-            return self._near(tracks)
+            return self._near(tracks, 0.5 if in_sight else _RETUNE_REACH)
         return []
 
-    def _near(self, tracks: list[Track]) -> Plan:
+    def _near(self, tracks: list[Track], reach: float) -> Plan:
         plan = []
         for scs, searcher in self._searchers.items():
             centres: list[float] = []
@@ -64,5 +65,7 @@ class Watch:
                 if track.scs_hz == scs and apart:
                     centres.append(track.frequency_hz)
             if centres:
-                plan.append((searcher, searcher.bands((c - scs / 2, c + scs / 2) for c in centres)))
+                plan.append(
+                    (searcher, searcher.bands((c - reach * scs, c + reach * scs) for c in centres))
+                )
         return plan

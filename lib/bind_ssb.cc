@@ -88,14 +88,15 @@ py::tuple equalize_grid(const Complex& grid, const Complex& pilots, const Comple
 }
 
 Subspace space_of(const Array<float>& bases, const Complex& centre) {
-  return {checked(bases, {symbols, -1, carriers}, "bases"), static_cast<std::size_t>(bases.shape(1)),
-          checked(centre, {carriers}, "centre")};
+  return {checked(bases, {symbols, -1, carriers}, "bases"),
+          static_cast<std::size_t>(bases.shape(1)), checked(centre, {carriers}, "centre")};
 }
 
 Complex unfitted_grid(const Complex& grid, const Complex& sent, const Array<float>& bases,
                       const Complex& centre) {
   Complex rest = new_grid();
-  unfitted(grid_of(grid, "grid"), grid_of(sent, "sent"), space_of(bases, centre), rest.mutable_data());
+  unfitted(grid_of(grid, "grid"), grid_of(sent, "sent"), space_of(bases, centre),
+           rest.mutable_data());
   return rest;
 }
 

@@ -25,7 +25,8 @@ void unfitted(const cf32* grid, const cf32* sent, const Subspace& space, cf32* r
 
 // Least squares, symbol by symbol, with all that was `sent` known and of unit power or zero.
 // What is left of the CFO spills each subcarrier into its neighbours in a known pattern, which is
-// fitted too, as are the few echoes that lie outside the subspace. Returns that CFO, in subcarriers.
+// fitted too, as are the few echoes that lie outside the subspace. Returns that CFO, in
+// subcarriers.
 float fit(const cf32* grid, const cf32* sent, const Subspace& space, cf32* channel, cf32* residual);
 
 }  // namespace nrwatch

@@ -188,7 +188,7 @@ def quiet_part(observations: list[Observation]) -> list[Observation]:
 def _quiet(observations: list[Observation], levels: list[float]) -> list[Observation]:
     for below, above in pairwise(sorted(levels)[MIN_SSBS - 1 :]):
         if above > 1.4 * below:
-            loud = np.array(levels) > below
+            loud = np.array(levels) - [o.doubt_power for o in observations] > below
             if loud[0] + (loud[1:] & ~loud[:-1]).sum() <= 2:  # stretches
                 return [o for o, drop in zip(observations, loud, strict=True) if not drop]
     return observations

@@ -13,7 +13,7 @@ from nrwatch.detection.baseline import (
     measurable,
     quiet_part,
 )
-from nrwatch.detection.traffic import TrafficTest
+from nrwatch.detection.traffic import MARGIN, TrafficTest
 from nrwatch.receiver.types import Observation
 
 # An even rise of less than this cannot be told from a drifting noise floor, so it is scored but
@@ -22,7 +22,6 @@ MIN_RISE = 10**0.15
 _CROWDED_RISE, _CROWDED_S = 1.9, 5.0
 _CLIPPED_RISE = 4.0
 _RAISED_Z, _PLAIN_Z = 4.0, 8.0
-_TRAFFIC_MARGIN = 4.0  # traffic may be this much stronger than its cell's SSB
 _UNSTEADY = 0.1
 _RETUNE = 0.4  # subcarriers
 _MAX_LEARNING_SSBS = 400
@@ -51,6 +50,17 @@ class Reading:
     comparison: Comparison | None = None
     standing: Standing = Standing.USUAL
     since_s: float | None = None  # when this trouble began, if that was during learning
+
+
+@dataclass(frozen=True, slots=True)
+class Company:
+    """What else is on a beam's carrier. Powers are the recent peaks, per resource element."""
+
+    strongest_power: float = 0.0  # of any beam
+    neighbour_power: float = 0.0  # of any other cell that may be sending traffic just now
+
+
+_ALONE = Company()
 
 
 @dataclass(slots=True)
@@ -82,8 +92,7 @@ class Beam:
         self._crowded_s = self._clipped_s = -math.inf
         self._since_s: float | None = None
 
-    def read(self, observation: Observation, neighbour_power: float = 0.0) -> Reading:
-        """`neighbour_power` is that of the strongest other cell that may send traffic here."""
+    def read(self, observation: Observation, company: Company = _ALONE) -> Reading:
         o = observation
         elapsed_s, self.last_s = o.time_s - self.last_s, o.time_s
         first_miss, self._was_found = self._was_found and not o.found, o.found
@@ -113,7 +122,7 @@ class Beam:
                 baseline.follow_signal(comparison.signal, comparison.ratio < MIN_RISE)
             if step is None:
                 self._follow(baseline, comparison, elapsed_s)
-        standing = self._standing(o, comparison, first_miss, neighbour_power)
+        standing = self._standing(o, comparison, first_miss, company)
         self._trouble = self._trouble + 1 if standing >= Standing.LIKELY else 0
         if standing is Standing.USUAL:
             self._since_s = None
@@ -131,7 +140,7 @@ class Beam:
         return self.baseline
 
     def _standing(
-        self, o: Observation, c: Comparison, first_miss: bool, neighbour_power: float
+        self, o: Observation, c: Comparison, first_miss: bool, company: Company
     ) -> Standing:
         # Near the limit of detection, a neighbour's SSB is sometimes cancelled and sometimes not.
         least = _CROWDED_RISE if o.time_s - self._crowded_s < _CROWDED_S else MIN_RISE
@@ -142,8 +151,8 @@ class Beam:
             return Standing.USUAL
         usual = c.expected * c.unit
         excess = (c.ratio - 1) * usual
-        strongest = max(c.signal_power, neighbour_power, o.neighbour_power)
-        if not o.found and (first_miss or excess < _TRAFFIC_MARGIN * strongest):
+        strongest = max(c.signal_power, company.strongest_power, o.neighbour_power)
+        if not o.found and (first_miss or excess < MARGIN * strongest):
             return Standing.UNSEEN
         if o.neighbour_power > 2 * max(o.signal_power, c.signal_power):
             return (
@@ -151,10 +160,12 @@ class Beam:
             )  # the stronger cell on top has the same residual, and judges it
         # A level that was never steady shows a neighbour too weak to be tracked.
         unseen_power = 5 * usual if c.level_std > _UNSTEADY else 0.0
-        if excess < _TRAFFIC_MARGIN * max(neighbour_power, unseen_power) > 0 and c.ratio > 1:
-            traffic = self._traffic.is_traffic(o, c)
-            if traffic is not False:
-                return Standing.USUAL if traffic else Standing.DOUBTFUL
+        if c.ratio > 1:
+            is_traffic = self._traffic.is_traffic(
+                o, c, max(company.neighbour_power, unseen_power, o.neighbour_power / MARGIN)
+            )
+            if is_traffic is not False:
+                return Standing.USUAL if is_traffic else Standing.DOUBTFUL
         step = self._step
         if o.found and step and step.level_db < 0 and step.calm:
             return Standing.DOUBTFUL

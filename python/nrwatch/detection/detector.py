@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nrwatch.detection.baseline import Baseline
-from nrwatch.detection.beam import Beam, Reading, Standing
+from nrwatch.detection.beam import Beam, Company, Reading, Standing
 from nrwatch.detection.events import Event, State, Verdict
 from nrwatch.detection.evidence import BeamKey, beam_key
 from nrwatch.detection.incidents import VOTES, WINDOW, Incidents
@@ -14,12 +14,12 @@ from nrwatch.detection.kinds import Hit
 from nrwatch.detection.outages import Outages
 from nrwatch.detection.profile import load_profile
 from nrwatch.detection.scorers import Scorer, make_scorer
+from nrwatch.detection.traffic import MEMORY_S
 from nrwatch.errors import InputError
 from nrwatch.receiver.types import Observation
 
 _RECEIVER_LAG_S = 0.01  # an SSB comes out of the receiver at most this long after it went in
 _MAX_BEAMS = 256
-_NEIGHBOUR_S = 60.0  # how long a cell that is out of sight may still be sending traffic
 _PEAK_DECAY = 0.995
 _PENDING: dict[Standing, State] = {
     Standing.UNSEEN: "lost",
@@ -127,9 +127,10 @@ class Detector:
         others = (
             power
             for pci, (power, seen_s) in cells.items()
-            if pci != o.pci and pci not in o.neighbours and o.time_s - seen_s < _NEIGHBOUR_S
+            if pci != o.pci and pci not in o.neighbours and o.time_s - seen_s < MEMORY_S
         )
-        return self._beam(o).read(o, max(others, default=0.0))
+        strongest = max((power for power, _ in cells.values()), default=0.0)
+        return self._beam(o).read(o, Company(strongest, max(others, default=0.0)))
 
     def _judge(self, reading: Reading, score: float) -> tuple[State, list[Event]]:
         o, comparison, standing = reading.observation, reading.comparison, reading.standing

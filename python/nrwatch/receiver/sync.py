@@ -12,7 +12,8 @@ from nrwatch.receiver import snippet
 from nrwatch.receiver.types import Samples
 
 MAX_DELAY = 48  # snippet samples either way: an eighth of a symbol
-_OTHER_CELL_SCORE = 26.0  # of its SSS and DM-RS; noise passes once in some thousands
+_OTHER_CELL_SCORE = 27.0  # of its SSS and DM-RS; noise passes once in some thousands
+_COARSE = 2  # snippet samples between the delays tried
 _DELAYS = np.arange(-MAX_DELAY, MAX_DELAY + 1)
 _ADVANCE = np.exp(2j * np.pi * np.outer(_DELAYS, snippet.CARRIERS) / snippet.FFT_SIZE).astype(
     np.complex64
@@ -51,16 +52,17 @@ def _every_sss() -> np.ndarray:
 
 def other_cell(residual: Samples, known: list[int]) -> tuple[int, int, int] | None:
     """The PCI, DM-RS index and delay of the strongest SSB still in a (4, 240) residual."""
-    coarse = slice(None, None, 3)
-    shifted = np.ascontiguousarray(residual[2, SYNC, None] * _SYNC_ADVANCE[:, coarse])
+    shifted = np.ascontiguousarray(residual[2, SYNC, None] * _SYNC_ADVANCE[:, ::_COARSE])
     scores = _power((_every_sss() @ shifted.view(np.float32)).view(np.complex64))
     scores /= _power(residual[2, SYNC]).sum() + 1e-30
     scores[known] = 0
     found = []
     for pci in np.argpartition(scores.max(axis=1), -3)[-3:].tolist():
-        at = 3 * int(scores[pci].argmax())
-        dmrs = _kernels.dmrs_scores(residual, *_codes(pci), at - MAX_DELAY)
-        found.append((scores[pci].max() + max(dmrs), pci, dmrs.index(max(dmrs)), at - MAX_DELAY))
+        at = _COARSE * int(scores[pci].argmax()) - MAX_DELAY
+        # The DM-RS is twice as wide as the SSS, so it needs the delay twice as closely.
+        for delay in range(max(at - 1, -MAX_DELAY), min(at + 1, MAX_DELAY) + 1):
+            dmrs = _kernels.dmrs_scores(residual, *_codes(pci), delay)
+            found.append((scores[pci].max() + max(dmrs), pci, dmrs.index(max(dmrs)), delay))
     score, pci, dmrs_index, delay = max(found)
     return (pci, dmrs_index, delay) if score > _OTHER_CELL_SCORE else None
 

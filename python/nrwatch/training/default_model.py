@@ -1,6 +1,6 @@
 """Makes the model that comes with nrwatch: `python -m nrwatch.training.default_model`.
 
-With `--without KIND... --out FOLDER` it makes one model for each of those kinds of jammer, trained
+With `--without KIND... --out FOLDER` it also makes one for each of those kinds of jammer, trained
 without it, to measure how the detector does on jammers that it has never met.
 """
 
@@ -102,7 +102,7 @@ def main() -> None:
     args = parser.parse_args()
     rows = make_rows()
     args.out.mkdir(parents=True, exist_ok=True)
-    for kind in args.without or [None]:
+    for kind in [None, *args.without]:
         train(rows, kind, args.out / f"{f'without-{kind}' if kind else 'default'}.safetensors")
 
 

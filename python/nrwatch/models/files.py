@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors
@@ -75,7 +76,7 @@ def load_model(path: Path | str = DEFAULT_MODEL) -> Model:
         description = json.loads(text)
         if description["version"] > VERSION:
             raise InputError(f"{path} was written by a newer nrwatch; upgrade to read it")
-        fields = {
+        fields: dict[str, Any] = {
             name: tuple(value) if isinstance(value, list) else value
             for name, value in dict(description["architecture"]).items()
         }

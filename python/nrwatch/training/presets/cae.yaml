@@ -9,7 +9,7 @@ classifier_epochs: 30
 classifier_optimizer: adam
 
 # The paper gives three layers each way. The rest is our choice.
-widths: [32, 48, 96]
+widths: [24, 32, 64]
 strides: [16, 4, 2]
 kernel: null
 hidden: 256

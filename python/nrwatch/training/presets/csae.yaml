@@ -12,7 +12,7 @@ sparsity_factor: 0.01
 on_error: true
 
 # The paper gives three layers each way. The rest is our choice.
-widths: [32, 48, 96]
+widths: [24, 32, 64]
 strides: [16, 4, 2]
 kernel: null
 hidden: 256

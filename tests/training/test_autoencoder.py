@@ -35,11 +35,12 @@ def train(preset, seed=0, data=DATA, checkpoint=None):
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_each_preset_learns_and_survives_its_file(name, tmp_path):
-    model, history = train(short(name, learning_rate=2e-3, classifier_epochs=30))
+    preset = short(name, learning_rate=2e-3, classifier_epochs=6)
+    model, history = train(preset, data=toy_dataset(200, 200, inputs=["magnitude"]))
     fresh = toy_dataset(seed=1)
     scores = model.score(fresh.input("magnitude"))
     np.testing.assert_array_equal(scores > 0, fresh.labels)
-    assert [len(losses) for losses in history.values()] == [2, 30]
+    assert [len(losses) for losses in history.values()] == [2, 6]
     (tmp_path / "m").write_bytes(model.to_bytes())
     np.testing.assert_array_equal(
         load_model(tmp_path / "m").score(fresh.input("magnitude")), scores

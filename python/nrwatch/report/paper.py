@@ -69,11 +69,16 @@ def _examples(figure: Figure, results: Results) -> None:
     figure.suptitle(f"Site {results[0]['site']}: received SSBs and generated ones")
     grid = figure.subplots(2, 3, sharey=True, sharex="col", width_ratios=(3, 3, 1.6))
     for panels, name, example in zip(grid, _CLASSES, results[0]["examples"], strict=True):
+        bins = np.histogram_bin_edges([x for part in example.values() for x in part["levels"]], 20)
         for index, kind in enumerate(("received", "generated")):
             panels[index].plot(example[kind]["row"], color=f"C{index}", linewidth=0.5)
             panels[index].set_title(f"{kind.capitalize()}, {name}")
             panels[2].hist(
-                example[kind]["levels"], 20, orientation="horizontal", color=f"C{index}", alpha=0.6
+                example[kind]["levels"],
+                bins,
+                orientation="horizontal",
+                color=f"C{index}",
+                alpha=0.6,
             )
         panels[0].set_ylabel("|I/Q|")
         panels[2].set_title("Mean level of each SSB")

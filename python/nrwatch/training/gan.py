@@ -70,7 +70,8 @@ def load_gan_preset(path: Path | str | None = None) -> GanPreset:
     if fault := next(_Validator(_SCHEMA).iter_errors(values), None):
         raise InputError(": ".join(map(str, (path, *fault.path, fault.message[:200]))))
     values.pop("version", None)
-    return GanPreset(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+    lists = ("critic_widths", "generator_widths", "betas")
+    return GanPreset(**values | {name: tuple(values[name]) for name in lists})
 
 
 def train_gan(

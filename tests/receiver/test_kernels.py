@@ -9,12 +9,7 @@ from nrwatch.receiver import SampleWindow
 from nrwatch.receiver.search import Searcher
 from nrwatch.sim import Cell, Scene, Simulation
 
-
-@pytest.fixture(params=_kernels.instruction_sets(), autouse=True)
-def instruction_set(request):
-    _kernels.use_instruction_set(request.param)
-    yield
-    _kernels.use_instruction_set("")
+pytestmark = pytest.mark.usefixtures("instruction_set")
 
 
 def noise(count, seed=0):

@@ -71,6 +71,7 @@ class CaeDetector(gr.hier_block2):
                 self._now_s = max(self._now_s, observations[-1].time_s)
             else:
                 self._progress = progress = pmts.decode(pmts.Progress, message)
+                self._detector.hear(progress.alive)
                 self._now_s = max(self._now_s, progress.sample_count / progress.rate_hz)
         self._report(self._detector.push(observations, self._now_s))
 

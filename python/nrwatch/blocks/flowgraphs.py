@@ -11,6 +11,7 @@ from nrwatch.detection import Detector, DetectorConfig
 from nrwatch.detection.events import Event
 from nrwatch.io.captures import Capture
 from nrwatch.receiver import Receiver, SearchConfig
+from nrwatch.receiver.health import is_alive
 from nrwatch.receiver.types import Samples
 from nrwatch.sim import Scene
 
@@ -38,6 +39,7 @@ def run_detection(
     # One sink runs both, which spares each SSB two conversions and a change of thread.
     def push(samples: Samples, tags: list[Tag]) -> None:
         observations = receiver.push(samples)
+        detector.hear(is_alive(samples))
         deliver(detector.push(observations, receiver.sample_count / rate_hz))
         if on_progress:
             on_progress(receiver.sample_count)

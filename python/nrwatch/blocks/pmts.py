@@ -43,6 +43,7 @@ class Progress:
 
     sample_count: int
     rate_hz: float
+    alive: bool = False  # whether the input has been more than a constant
 
 
 def encode(value: Any) -> Any:

@@ -20,6 +20,7 @@ from nrwatch.receiver import (
     SchmidlCox,
     SearchConfig,
 )
+from nrwatch.receiver.health import is_alive
 from nrwatch.receiver.preamble import PreambleFinder
 from nrwatch.receiver.types import Observation, Samples, Sighting
 
@@ -127,6 +128,7 @@ class _SsbSender(gr.hier_block2):
         gr.hier_block2.__init__(self, name, stream_io(1), stream_io(0))
         self._rate_hz = rate_hz
         self._sample_count = 0
+        self._alive = False
         self._publisher = Publisher(name, SSB_PORT)
         self.message_port_register_hier_out(SSB_PORT)
         self.msg_connect(self._publisher, SSB_PORT, self, SSB_PORT)
@@ -140,6 +142,7 @@ class _SsbSender(gr.hier_block2):
 
     def _push(self, samples: Samples, tags: list[Tag]) -> None:
         self._sample_count += len(samples)
+        self._alive = self._alive or is_alive(samples)
         self._send(self.observe(samples, tags))
 
     def _finish(self) -> None:
@@ -148,7 +151,9 @@ class _SsbSender(gr.hier_block2):
     def _send(self, observations: list[Observation]) -> None:
         for observation in observations:
             self._publisher.publish(SSB_PORT, pmts.to_pdu(observation))
-        self._publisher.confide(pmts.encode(pmts.Progress(self._sample_count, self._rate_hz)))
+        self._publisher.confide(
+            pmts.encode(pmts.Progress(self._sample_count, self._rate_hz, self._alive))
+        )
 
 
 class SsbExtractor(_SsbSender):

@@ -6,13 +6,19 @@ from nrwatch import _kernels
 from nrwatch.nr.numerology import CP_FRACTION, SSB_SYMBOLS
 from nrwatch.receiver import snippet
 from nrwatch.receiver.snippet import FFT_SIZE, MARGIN, SYMBOL
-from nrwatch.receiver.types import Sighting
+from nrwatch.receiver.types import Samples, Sighting
 from nrwatch.receiver.window import Readable
 
 CLIPPED = 0.003  # a smaller share at the extremes may be chance, and is not reported
 _INSPECTED = 8192  # samples
 _ASIDE_SYMBOLS = 6  # back from the SSB
 _TAILS = MARGIN + SYMBOL * np.arange(SSB_SYMBOLS)[:, None] + np.arange(11, 21)
+
+
+def is_alive(samples: Samples) -> bool:
+    """Whether a chunk is more than a constant, going by a few of its samples."""
+    some = samples[:: len(samples) // 16 + 1]
+    return bool((np.isfinite(some) & (some != some[:1])).any())
 
 
 def clipping(window: Readable, rate_hz: float, sighting: Sighting) -> tuple[float, float]:

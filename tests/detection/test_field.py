@@ -1,0 +1,127 @@
+"""Each kind of jammer and each benign condition, simulated, through the real receiver."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from nrwatch.detection import Clipping, Detector, Incident, Outage, Verdict
+from nrwatch.sim import KINDS, Cell, Channel, Jammer, Scene
+from nrwatch.sim.draws import BENIGN, add_benign
+from nrwatch.sim.frontend import Frontend
+from nrwatch.training.observe import hinted, observe
+
+CELL = Cell(pci=43, channel=Channel("TDL-C", 200e-9, 40))
+SITE = Scene(3.84e6, 632.55e6, (CELL,), snr_db=20, clock_ppm=2, seed=4242)
+
+
+def events_of(scene, duration_s, kind=object, watch_load=0.001):
+    detector = Detector()
+    events = detector.push(observe(scene, duration_s, hinted(scene, watch_load)))
+    return [e for e in events + detector.flush(duration_s) if isinstance(e, kind)]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("sjr_db", [10, -10])
+def test_each_jammer_is_one_incident_rightly_described(kind, sjr_db):
+    scene = replace(SITE, jammers=(Jammer(kind, sjr_db, ((1.1, 1.6),)),))
+    (incident,) = events_of(scene, 1.9, Incident)
+    assert incident.kind == kind
+    assert incident.sjr_db == pytest.approx(sjr_db, abs=2)
+    assert incident.start_s == pytest.approx(1.1, abs=0.1)
+    assert incident.end_s == pytest.approx(1.6, abs=0.25)
+
+
+def test_an_incident_gives_the_span_hit():
+    scene = replace(SITE, jammers=(Jammer("partial_band", 5, ((1.1, 1.4),), band=(30, 90)),))
+    (incident,) = events_of(scene, 1.5, Incident)
+    assert (incident.low_hz, incident.high_hz) == pytest.approx((-90 * 15e3, -30 * 15e3), abs=1e5)
+
+
+def test_jamming_only_the_pbch_does_not_make_a_new_beam():
+    scene = replace(SITE, jammers=(Jammer("gated", -30, ((1.1, 1.6),), part="pbch"),))
+    events = events_of(scene, 1.7)
+    assert {e.observation.ssb_index for e in events if isinstance(e, Verdict)} == {0}
+    (incident,) = (e for e in events if isinstance(e, Incident))
+    assert not incident.pbch_ok
+    assert incident.end_s == pytest.approx(1.6, abs=0.05)
+
+
+def test_a_jammer_that_starts_during_learning_is_not_learnt():
+    (incident,) = events_of(
+        replace(SITE, jammers=(Jammer("barrage", 10, ((0.4, 9),)),)), 3, Incident
+    )
+    assert (incident.start_s, incident.end_s) == pytest.approx((0.4, 3), abs=0.03)
+
+
+def test_a_jammer_that_creeps_up_is_not_learnt():
+    steps = [(1.1 + 0.1 * n, 1.2 + 0.1 * n) for n in range(45)]
+    jammers = tuple(Jammer("barrage", 38 - 0.5 * n, (span,)) for n, span in enumerate(steps))
+    assert events_of(replace(SITE, jammers=jammers), 5.6, Incident)
+
+
+def test_a_false_pss_between_the_ssbs_is_reported():
+    jammer = Jammer("false_pss", 10, ((1.1, 2.0),), delay_s=7e-3)
+    quiet = replace(SITE, cells=(replace(CELL, traffic=0.1),), jammers=(jammer,))
+    (incident,) = events_of(quiet, 2.2, Incident, watch_load=0.01)
+    assert incident.kind == "false_pss"
+    assert 1.1 <= incident.start_s < 1.5
+
+
+@pytest.mark.parametrize(("pci", "delay_s"), [(46, 7e-3), (46, 1e-6), (500, 2e-6)])
+def test_a_new_valid_cell_is_no_jammer(pci, delay_s):
+    new = replace(CELL, pci=pci, delay_s=delay_s, power_db=-3, traffic=0, off_air=((0, 1.1),))
+    events = events_of(replace(SITE, cells=(CELL, new)), 1.8, watch_load=0.01)
+    assert all(isinstance(e, Verdict) and e.verdict != "jammed" for e in events)
+    assert {e.observation.pci for e in events} == {43, pci}
+
+
+def test_a_weak_jammer_shows_through_a_neighbour_and_a_spur():
+    neighbour = replace(CELL, pci=500, delay_s=2e-6, power_db=-6)
+    scene = replace(
+        SITE,
+        cells=(CELL, neighbour),
+        frontend=Frontend(spurs=((333e3, 15.0),)),
+        jammers=(Jammer("barrage", 15, ((1.1, 1.5),)),),
+    )
+    (incident,) = events_of(scene, 1.6, Incident)
+    assert incident.sjr_db == pytest.approx(15, abs=2)
+
+
+@pytest.mark.parametrize("condition", BENIGN)
+def test_a_benign_condition_is_no_incident(condition):
+    scene = add_benign(np.random.default_rng(77), SITE, 3.0, [condition])
+    events = events_of(scene, 3.0)
+    assert sum(isinstance(e, Verdict) and e.verdict == "clear" for e in events) > 20
+    assert not [e for e in events if isinstance(e, Incident)]
+    assert any(isinstance(e, Clipping) for e in events) == (condition == "clipping")
+
+
+@pytest.mark.parametrize("step_db", [10, -10, 20])
+def test_a_gain_step_is_never_called_jammed_and_costs_no_sensitivity(step_db):
+    jammer = Jammer("barrage", 17, ((2.3, 2.7),))
+    scene = replace(SITE, frontend=Frontend(gain_steps=((1.3, step_db),)), jammers=(jammer,))
+    events = events_of(scene, 2.8)
+    jammed = [
+        e.observation.time_s for e in events if isinstance(e, Verdict) and e.verdict == "jammed"
+    ]
+    assert min(jammed) >= 2.3
+    (incident,) = (e for e in events if isinstance(e, Incident))
+    assert incident.sjr_db == pytest.approx(17, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"cells": (replace(CELL, off_air=((1.2, 1.7),)),)}, "cell"),
+        ({"frontend": Frontend(dead=((1.2, 1.7),))}, "input"),
+    ],
+)
+def test_silence_is_an_outage_with_its_cause(changes, cause):
+    events = events_of(replace(SITE, **changes), 2)
+    (outage,) = (e for e in events if not isinstance(e, Verdict))
+    assert outage == Outage(pytest.approx(1.2, abs=0.02), pytest.approx(1.7, abs=0.02), cause, 43)
+    during = {
+        e.verdict for e in events if isinstance(e, Verdict) and 1.2 < e.observation.time_s < 1.7
+    }
+    assert during == {"lost"}

@@ -6,7 +6,6 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, TextIO
 
-import pmt
 from gnuradio import gr
 
 from nrwatch.blocks import pmts
@@ -66,11 +65,13 @@ class CaeDetector(gr.hier_block2):
     def _handle(self, messages: list[Any]) -> None:
         observations = []
         for message in messages:
-            if pmt.is_pdu(message):
-                observations.append(pmts.from_pdu(message))
-                self._now_s = max(self._now_s, observations[-1].time_s)
+            if observation := pmts.observation_in(message):
+                observations.append(observation)
+                self._now_s = max(self._now_s, observation.time_s)
+            elif not isinstance(message, pmts.Progress):
+                raise ValueError(f"CAE Detector takes SSB PDUs, not {str(message)[:60]!r}")
             else:
-                self._progress = progress = pmts.decode(pmts.Progress, message)
+                self._progress = progress = message
                 self._detector.hear(progress.alive)
                 self._now_s = max(self._now_s, progress.sample_count / progress.rate_hz)
         self._report(self._detector.push(observations, self._now_s))

@@ -10,10 +10,12 @@ from nrwatch.blocks.streams import Inlet, Tag
 from nrwatch.detection import Detector, DetectorConfig
 from nrwatch.detection.events import Event
 from nrwatch.io.captures import Capture
-from nrwatch.receiver import Receiver, SearchConfig
+from nrwatch.receiver import Observation, Receiver, SearchConfig
 from nrwatch.receiver.health import is_alive
 from nrwatch.receiver.types import Samples
 from nrwatch.sim import Scene
+
+_JUDGE_EVERY_S = 0.25  # of a recording: each call of the model has a fixed cost
 
 
 def run_detection(
@@ -31,26 +33,36 @@ def run_detection(
     """
     receiver, detector = Receiver(search_config), Detector(detector_config)
     rate_hz = search_config.rate_hz
+    every = _JUDGE_EVERY_S * rate_hz if isinstance(source, Capture) else 0
+    waiting: list[Observation] = []
+    judged = 0  # samples
 
     def deliver(events: list[Event]) -> None:
         if events:
             on_events(events)
 
-    # One sink runs both, which spares each SSB two conversions and a change of thread.
+    # One sink runs both, which spares each SSB a change of thread.
     def push(samples: Samples, tags: list[Tag]) -> None:
-        observations = receiver.push(samples)
+        nonlocal judged
+        waiting.extend(receiver.read(window))
         detector.hear(is_alive(samples))
-        deliver(detector.push(observations, receiver.sample_count / rate_hz))
+        if window.end - judged >= every:
+            judged = window.end
+            deliver(detector.push(waiting, window.end / rate_hz))
+            waiting.clear()
         if on_progress:
-            on_progress(receiver.sample_count)
+            on_progress(window.end)
 
     def finish() -> None:
-        deliver(detector.push(receiver.flush()) + detector.flush(receiver.sample_count / rate_hz))
+        end_s = window.end / rate_hz
+        events = detector.push(waiting, end_s) + detector.push(receiver.finish(window))
+        deliver(events + detector.flush(end_s))
 
+    inlet = Inlet("Detect", rate_hz, push, finish)
+    window = inlet.window
     flowgraph = gr.top_block("nrwatch detect")
     flowgraph.connect(
-        SimulatedCell(*source) if isinstance(source, tuple) else CaptureSource(source),
-        Inlet("Detect", rate_hz, push, finish),
+        SimulatedCell(*source) if isinstance(source, tuple) else CaptureSource(source), inlet
     )
     run(flowgraph)
-    return receiver.sample_count
+    return window.end

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pmt
 
 from nrwatch import sim
 from nrwatch.blocks import pmts
 from nrwatch.blocks.scout import Scout
-from nrwatch.blocks.streams import StreamStage, Tag
+from nrwatch.blocks.streams import StreamStage, Tag, batch_size
 from nrwatch.errors import InputError
 from nrwatch.receiver import SearchConfig
 from nrwatch.receiver.types import Samples
@@ -58,6 +59,7 @@ class Jammer(StreamStage):
         self._scout: Scout | None = None
         self._swept = False
         self._held: list[tuple[Samples, list[Tag]]] = []
+        self._jammed = np.empty(batch_size(rate_hz), np.complex64)  # new memory would page-fault
         self._position = 0  # of the first sample held
         self._tagged: tuple[str, float] | None = None  # the kind and SJR; None while off
         super().__init__(self._LABEL, rate_hz)
@@ -81,10 +83,12 @@ class Jammer(StreamStage):
                 self._reference = replace(given, rate_hz=self._rate_hz)
             if pmt.eq(tag.key, pmts.FREQUENCY_TAG):
                 self._frequency_hz = pmt.to_double(tag.value)
-        self._held.append((samples.copy(), tags))
+        self._held.append((samples, tags))
         if self._scout:
             self._scout.push(samples)
         self._release(ended=False)
+        if self._held:
+            self._held[-1] = samples.copy(), tags
 
     def finish(self) -> None:
         if self._scout:
@@ -123,33 +127,40 @@ class Jammer(StreamStage):
             samples, tags = self._held[0]
             start, stop = self._position, self._position + len(samples)
             ranges = jammer.on_between(start, stop, self._rate_hz)
-            if ranges and not self._jam(samples, jammer, ended):
-                return
+            if ranges:
+                if not self._can_jam(jammer, ended):
+                    return
+                samples = self._jam(samples, jammer)
             self.outlet.write(samples, tags + self._changes(start, stop, ranges, jammer))
             self._position = stop
             del self._held[0]
             if self._scout:
                 self._scout.forget_before(stop - (MAX_LAG_S + HISTORY_S) * self._rate_hz)
 
-    def _jam(self, samples: Samples, jammer: sim.Jammer, ended: bool) -> bool:
-        """Add the jammer to the first chunk held, or return False if that must wait."""
+    def _can_jam(self, jammer: sim.Jammer, ended: bool) -> bool:
+        """Whether enough is known to jam the first chunk held."""
         later = sum(len(chunk) for chunk, _ in self._held[1:])
         if not self._ready(jammer):
-            if not ended and later + len(samples) <= MAX_HOLD_S * self._rate_hz:
+            if not ended and later + len(self._held[0][0]) <= MAX_HOLD_S * self._rate_hz:
                 return False
             self._swept = True  # a last resort, as it is slow
             self._scout = self._listen(ended)
             if not self._ready(jammer):
                 hint = "; give it the SSB power" if jammer.white else " and to aim at"
                 raise InputError(f"{self._LABEL} found no SSB to set its SJR by{hint}")
-        if jammer.locks and not ended and later < HISTORY_S * self._rate_hz:
-            return False  # the receiver has yet to report the SSBs in this chunk
+        # The receiver takes a while to report the SSBs in a chunk.
+        return not jammer.locks or ended or later >= HISTORY_S * self._rate_hz
+
+    def _jam(self, samples: Samples, jammer: sim.Jammer) -> Samples:
+        """The first chunk held, with the jammer added. It is valid until the next call."""
         assert self._reference
         target = sim.Target(self._centre_hz or 0.0)
         if self._scout:
             target = replace(target, ssbs=self._scout.ssbs)
-        sim.add_jammer(samples, self._position, jammer, self._reference, self._seed, target)
-        return True
+        out = self._jammed[: len(samples)]
+        out[:] = samples
+        sim.add_jammer(out, self._position, jammer, self._reference, self._seed, target)
+        return out
 
     def _changes(
         self, start: int, stop: int, ranges: list[tuple[int, int]], jammer: sim.Jammer

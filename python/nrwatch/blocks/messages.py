@@ -6,6 +6,7 @@ what is flushed there goes unread. A `Publisher` has a thread of its own, and te
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ from nrwatch.blocks.runtime import Supervised, live_blocks
 QUEUE_LIMIT = 256  # messages; about 10 MB of SSBs
 POLL_S = 0.002
 LINGER_S = 0.05
+_PARCEL = pmt.intern("nrwatch_parcel")  # holds a Python object's place in a queue of PMTs
 
 
 def _finish(block: Supervised) -> None:
@@ -25,7 +27,7 @@ def _finish(block: Supervised) -> None:
 class Subscriber(Supervised):
     """Hands messages to `handle`, in batches, then calls `finish` and `close` at the end.
 
-    `close` is called even after a failure.
+    A message is a PMT, or an object that was confided. `close` is called even after a failure.
     """
 
     def __init__(
@@ -39,6 +41,7 @@ class Subscriber(Supervised):
         super().__init__(name, None, None)
         self.port = pmt.intern(port)
         self.publishers: list[Publisher] = []
+        self.parcels: deque[Any] = deque()
         self.running = True
         self._handle, self._finish, self._close = handle, finish, close
         self.message_port_register_in(self.port)
@@ -46,9 +49,10 @@ class Subscriber(Supervised):
 
     def receive(self, *messages: Any) -> None:
         queued = [self.delete_head_nowait(self.port) for _ in range(self.nmsgs(self.port))]
-        if not self.failed and (messages or queued):
+        batch = [self.parcels.popleft() if pmt.eq(m, _PARCEL) else m for m in (*messages, *queued)]
+        if batch and not self.failed:
             with self.guard():
-                self._handle([*messages, *queued])
+                self._handle(batch)
 
     def stop(self) -> bool:
         # Ctrl-C stops every block at once, so the publishers may still be flushing.
@@ -89,20 +93,27 @@ class Publisher(Supervised):
     def has_listeners(self, port: str) -> bool:
         return self._listeners[port] > 0
 
+    @property
+    def has_strangers(self) -> bool:
+        """Whether a block that is not ours listens, and so needs PMTs."""
+        return sum(self._listeners.values()) > len(self._ours)
+
     def publish(self, port: str, message: Any) -> None:
         """Send `message`, first waiting for room in the queue of each nrwatch subscriber."""
         self._wait_for_room()
         self.message_port_pub(self._ports[port], message)
 
     def confide(self, message: Any) -> None:
-        """Send `message` to nrwatch subscribers alone, in order with the published ones."""
+        """Hand any object to nrwatch subscribers alone, in order with the published messages."""
         self._wait_for_room()
         for block in self._ours:
-            block.insert_tail(block.port, message)
+            if block.running:
+                block.parcels.append(message)
+                block.insert_tail(block.port, _PARCEL)
 
     def close(self) -> None:
         self.closed.set()
-        if sum(self._listeners.values()) > len(self._ours):
+        if self.has_strangers:
             # Other blocks may read the order to finish before a message that came with it.
             time.sleep(LINGER_S)
         _finish(self)

@@ -33,6 +33,9 @@ SAMPLE_RATE_KEY = "sample_rate"
 _C32_HEADER = struct.Struct(">BBIBx")
 _C32_TYPE = (0x0A, 0x0A)
 
+# `pmt.to_pmt` and `pmt.to_python` try every type in turn.
+_SCALARS = {float: pmt.from_double, int: pmt.from_long, bool: pmt.from_bool}
+
 _symbol = functools.cache(pmt.intern)
 _field_types: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
@@ -48,6 +51,8 @@ class Progress:
 
 def encode(value: Any) -> Any:
     """The PMT for a scalar, array, list, dict or dataclass. A matrix is a tuple of its rows."""
+    if scalar := _SCALARS.get(type(value)):
+        return scalar(value)
     if isinstance(value, np.ndarray):
         if value.ndim > 1:
             return pmt.make_tuple(*map(encode, value))
@@ -88,6 +93,13 @@ def from_pdu(pdu: Any) -> Observation:
     return decode(Observation, pmt.car(pdu), samples=_decode_array(pmt.cdr(pdu)))
 
 
+def observation_in(message: Any) -> Observation | None:
+    """The SSB in a subscriber's message, whether published or confided, if it holds one."""
+    if isinstance(message, Observation):
+        return message
+    return from_pdu(message) if isinstance(message, pmt.pmt_base) and pmt.is_pdu(message) else None
+
+
 def make_tag(offset: float, key: Any, value: Any) -> Tag:
     return Tag(max(round(offset), 0), key, encode(value), _symbol("nrwatch"))
 
@@ -111,6 +123,10 @@ def _fields(instance: Any) -> dict[str, Any]:
 
 
 def _decode_field(hint: Any, value: Any) -> Any:
+    if hint is float and pmt.is_real(value):
+        return pmt.to_double(value)
+    if hint is int and pmt.is_integer(value):
+        return pmt.to_long(value)
     if typing.get_origin(hint) in (types.UnionType, typing.Union):
         return None if pmt.is_null(value) else _decode_field(typing.get_args(hint)[0], value)
     if typing.get_origin(hint) is np.ndarray:

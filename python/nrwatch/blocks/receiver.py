@@ -12,17 +12,11 @@ from nrwatch.blocks.messages import Publisher
 from nrwatch.blocks.streams import Inlet, StreamStage, Tag, stream_io
 from nrwatch.detection.profile import load_profile
 from nrwatch.errors import InputError
-from nrwatch.receiver import (
-    Acquisition,
-    Extractor,
-    Receiver,
-    SampleWindow,
-    SchmidlCox,
-    SearchConfig,
-)
+from nrwatch.receiver import Acquisition, Extractor, Receiver, SchmidlCox, SearchConfig
 from nrwatch.receiver.health import is_alive
 from nrwatch.receiver.preamble import PreambleFinder
 from nrwatch.receiver.types import Observation, Samples, Sighting
+from nrwatch.receiver.window import Readable
 
 READ_AHEAD_S = 0.6e-3  # how far past a sighting stages 2 and 3 read
 READ_BACK_S = 0.25e-3
@@ -37,14 +31,14 @@ def _search_config(rate_hz: float, profile: str | Path | None, **search: Any) ->
 class _Backlog:
     """Sightings that wait for the rest of their SSB to arrive."""
 
-    def __init__(self, rate_hz: float) -> None:
-        self.window = SampleWindow(rate_hz)
+    def __init__(self, window: Readable, rate_hz: float) -> None:
+        self._window = window
         self._ahead = READ_AHEAD_S * rate_hz
         self._waiting: deque[Sighting] = deque()
 
     def ready(self, arrivals: list[Sighting]) -> Iterator[Sighting]:
         self._waiting += arrivals
-        while self._waiting and self._waiting[0].sample + self._ahead <= self.window.end:
+        while self._waiting and self._waiting[0].sample + self._ahead <= self._window.end:
             yield self._waiting.popleft()
 
     def rest(self) -> list[Sighting]:
@@ -60,18 +54,16 @@ class CfoSearch(StreamStage):
 
     def __init__(self, rate_hz: float, profile: str | Path | None = None, **search: Any) -> None:
         self._acquisition = Acquisition(_search_config(rate_hz, profile, **search))
-        self._window = SampleWindow(rate_hz)
         super().__init__("CFO Search", rate_hz)
 
     def push(self, samples: Samples, tags: list[Tag]) -> None:
-        with self._window.holding(samples):
-            found = pmts.sighting_tags(self._acquisition.advance(self._window))
+        found = pmts.sighting_tags(self._acquisition.advance(self.window))
         # The last sample is always held, to carry the tags of what `finish` finds.
-        settled = min(self._acquisition.settled, self._window.end - 1)
-        self.outlet.write(samples.copy(), tags + found, settled)
+        settled = min(self._acquisition.settled, self.window.end - 1)
+        self.outlet.write(samples, tags + found, settled)
 
     def finish(self) -> None:
-        self.outlet.tag(pmts.sighting_tags(self._acquisition.finish(self._window)))
+        self.outlet.tag(pmts.sighting_tags(self._acquisition.finish(self.window)))
 
 
 class SchmidlCoxTiming(StreamStage):
@@ -94,7 +86,7 @@ class SchmidlCoxTiming(StreamStage):
         self._finder = PreambleFinder(rate_hz, half_length, threshold)
         super().__init__("Schmidl-Cox Timing", rate_hz)
         self._timing = SchmidlCox(rate_hz)
-        self._backlog = _Backlog(rate_hz)
+        self._backlog = _Backlog(self.window, rate_hz)
         self._held = (READ_AHEAD_S + READ_BACK_S) * rate_hz
 
     def set_threshold(self, threshold: float) -> None:
@@ -106,9 +98,8 @@ class SchmidlCoxTiming(StreamStage):
             self.outlet.write(samples.copy(), tags + found, self._finder.settled)
             return
         sightings, others = pmts.split_sightings(tags)
-        with self._backlog.window.holding(samples):
-            refined = self._refine(list(self._backlog.ready(sightings)))
-        self.outlet.write(samples.copy(), others + refined, self._backlog.window.end - self._held)
+        refined = self._refine(list(self._backlog.ready(sightings)))
+        self.outlet.write(samples, others + refined, self.window.end - self._held)
 
     def finish(self) -> None:
         if self._two_halves:
@@ -117,8 +108,7 @@ class SchmidlCoxTiming(StreamStage):
             self.outlet.tag(self._refine(self._backlog.rest()))
 
     def _refine(self, sightings: list[Sighting]) -> list[Tag]:
-        window = self._backlog.window
-        return pmts.sighting_tags([self._timing.refine(window, each) for each in sightings])
+        return pmts.sighting_tags([self._timing.refine(self.window, each) for each in sightings])
 
 
 class _SsbSender(gr.hier_block2):
@@ -127,33 +117,34 @@ class _SsbSender(gr.hier_block2):
     def __init__(self, name: str, rate_hz: float) -> None:
         gr.hier_block2.__init__(self, name, stream_io(1), stream_io(0))
         self._rate_hz = rate_hz
-        self._sample_count = 0
         self._alive = False
         self._publisher = Publisher(name, SSB_PORT)
         self.message_port_register_hier_out(SSB_PORT)
         self.msg_connect(self._publisher, SSB_PORT, self, SSB_PORT)
-        self.connect(self, Inlet(name, rate_hz, self._push, self._finish, self._publisher.close))
+        inlet = Inlet(name, rate_hz, self._push, self._finish, self._publisher.close)
+        self.window = inlet.window
+        self.connect(self, inlet)
 
-    def observe(self, samples: Samples, tags: list[Tag]) -> list[Observation]:
+    def observe(self, tags: list[Tag]) -> list[Observation]:
         raise NotImplementedError
 
     def flush(self) -> list[Observation]:
         raise NotImplementedError
 
     def _push(self, samples: Samples, tags: list[Tag]) -> None:
-        self._sample_count += len(samples)
         self._alive = self._alive or is_alive(samples)
-        self._send(self.observe(samples, tags))
+        self._send(self.observe(tags))
 
     def _finish(self) -> None:
         self._send(self.flush())
 
     def _send(self, observations: list[Observation]) -> None:
         for observation in observations:
-            self._publisher.publish(SSB_PORT, pmts.to_pdu(observation))
-        self._publisher.confide(
-            pmts.encode(pmts.Progress(self._sample_count, self._rate_hz, self._alive))
-        )
+            if self._publisher.has_strangers:
+                self._publisher.publish(SSB_PORT, pmts.to_pdu(observation))
+            else:  # which spares making a PDU and reading it
+                self._publisher.confide(observation)
+        self._publisher.confide(pmts.Progress(self.window.end, self._rate_hz, self._alive))
 
 
 class SsbExtractor(_SsbSender):
@@ -162,17 +153,16 @@ class SsbExtractor(_SsbSender):
     def __init__(self, rate_hz: float, frequency_hz: float | None = None) -> None:
         super().__init__("SSB Extractor", rate_hz)
         self._extractor = Extractor(rate_hz, frequency_hz)
-        self._backlog = _Backlog(rate_hz)
+        self._backlog = _Backlog(self.window, rate_hz)
 
-    def observe(self, samples: Samples, tags: list[Tag]) -> list[Observation]:
-        with self._backlog.window.holding(samples):
-            return self._extract(list(self._backlog.ready(pmts.split_sightings(tags)[0])))
+    def observe(self, tags: list[Tag]) -> list[Observation]:
+        return self._extract(list(self._backlog.ready(pmts.split_sightings(tags)[0])))
 
     def flush(self) -> list[Observation]:
         return self._extract(self._backlog.rest())
 
     def _extract(self, sightings: list[Sighting]) -> list[Observation]:
-        return [self._extractor.extract(self._backlog.window, each) for each in sightings]
+        return [self._extractor.extract(self.window, each) for each in sightings]
 
 
 class SsbReceiver(_SsbSender):
@@ -182,8 +172,8 @@ class SsbReceiver(_SsbSender):
         self._receiver = Receiver(_search_config(rate_hz, profile, **search))
         super().__init__("SSB Receiver", rate_hz)
 
-    def observe(self, samples: Samples, tags: list[Tag]) -> list[Observation]:
-        return self._receiver.push(samples)
+    def observe(self, tags: list[Tag]) -> list[Observation]:
+        return self._receiver.read(self.window)
 
     def flush(self) -> list[Observation]:
-        return self._receiver.flush()
+        return self._receiver.finish(self.window)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import pmt
 from gnuradio import gr
 
 from nrwatch.blocks import pmts
@@ -54,10 +53,9 @@ class SsbRecorder(gr.hier_block2):
         self.msg_connect(self, SSB_PORT, self._subscriber, SSB_PORT)
 
     def _handle(self, messages: list[Any]) -> None:
-        for message in filter(pmt.is_pdu, messages):
+        for observation in filter(None, map(pmts.observation_in, messages)):
             if self._full:
                 return
-            observation = pmts.from_pdu(message)
             source = source_id(observation.samples.tobytes())
             jammed, sjr_db = self._labeller.label(observation)
             if jammed:

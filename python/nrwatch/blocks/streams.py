@@ -20,6 +20,7 @@ from gnuradio import gr
 from nrwatch.blocks.runtime import WORK_DONE, Supervised
 from nrwatch.errors import InputError
 from nrwatch.receiver.types import Samples
+from nrwatch.receiver.window import HISTORY_S, BorrowedWindow
 
 GATHER_S = 0.005
 
@@ -47,7 +48,8 @@ def stream_io(ports: int) -> gr.io_signature:
 class Inlet(Supervised):
     """Hands each chunk and its tags to `push`, then calls `finish` and `close` at the end.
 
-    The chunk is valid only during the call. `close` is called even after a failure.
+    The stream's last 8 ms stay unconsumed in GNU Radio's buffer, where `window` reads them and the
+    chunk without a copy. Older samples are overwritten. `close` is called even after a failure.
     """
 
     def __init__(
@@ -63,25 +65,33 @@ class Inlet(Supervised):
         self._gather_s = min(GATHER_S, self._batch / rate_hz / 4)
         super().__init__(name, [np.complex64], None)
         self._push, self._finish, self._close, self._wanted = push, finish, close, wanted
+        self.window = BorrowedWindow()
+        self._history = math.ceil(HISTORY_S * rate_hz)
+        self._kept = 0  # samples that have been pushed but not consumed
         # The block upstream, whoever wrote it, is given a buffer of twice this.
-        self.set_output_multiple(self._batch)
+        self.set_output_multiple(self._batch + self._history // 2)
+        # Short of input, the scheduler would halve its request and ask `forecast` again, 20 times.
+        self.set_max_noutput_items(1)
 
     def prepare(self) -> None:
         # The buffer is allocated by now. Left in place, the multiple would drop the stream's tail.
         self.set_output_multiple(1)
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [1]
+        return [self._kept + 1]
 
     def general_work(self, inputs: list[Samples], outputs: list[Samples]) -> int:
         if self.failed or not self._wanted():
             return WORK_DONE
         with self.guard():
-            # Half the buffer at most, so that the block upstream fills the other half meanwhile.
-            chunk = inputs[0][: self._batch]
-            tags = self.get_tags_in_window(0, 0, len(chunk))
+            # One batch at most, so that the block upstream writes the next meanwhile.
+            samples = inputs[0][: self._kept + self._batch]
+            chunk = samples[self._kept :]
+            self.window.move(self.window.end - self._kept, samples)
+            tags = self.get_tags_in_window(0, self._kept, len(samples))
             self._push(chunk, [Tag(tag.offset, tag.key, tag.value, tag.srcid) for tag in tags])
-            self.consume_each(len(chunk))
+            self._kept = min(len(samples), self._history)
+            self.consume_each(len(samples) - self._kept)
             if len(chunk) < self._batch // 8:
                 # A radio or a Throttle delivers crumbs, and each call has a fixed cost.
                 time.sleep(self._gather_s)
@@ -136,9 +146,10 @@ class Outlet(Supervised):
         self._closed = False
 
     def write(self, samples: Samples, tags: Iterable[Tag], settled: float = math.inf) -> None:
-        """Take over `samples`. Those from `settled` on are held, as they may yet be tagged.
+        """Send `samples`. Those from `settled` on are held, as they may yet be tagged.
 
-        Waits while the output is full.
+        Returns once the others have been copied out. Those held are not copied, and must stay as
+        they are: an `Inlet`'s do for 8 ms.
         """
         with self._changed:
             self._chunks.append(samples)
@@ -146,9 +157,7 @@ class Outlet(Supervised):
             self.tag(tags)
             self._released = int(max(self._released, min(settled, self._written)))
             self._changed.notify_all()
-            self._changed.wait_for(
-                lambda: self._released - self._sent <= self._batch or not self.running
-            )
+            self._changed.wait_for(lambda: self._sent == self._released or not self.running)
 
     def tag(self, tags: Iterable[Tag]) -> None:
         """Add `tags`. One that falls outside the samples still held moves to the nearest."""
@@ -201,6 +210,7 @@ class StreamStage(gr.hier_block2):
         gr.hier_block2.__init__(self, name, stream_io(1), stream_io(1))
         self.outlet = outlet = Outlet(name, rate_hz)
         inlet = Inlet(name, rate_hz, self.push, self.finish, outlet.close, lambda: outlet.running)
+        self.window = inlet.window
         self.connect(self, inlet)
         self.connect(outlet, self)
 

@@ -1,10 +1,13 @@
 """Reading recordings, SigMF or raw, in pieces of any size and with flat memory."""
 
 import logging
+import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +17,8 @@ from nrwatch.io.formats import FORMAT_OF_EXTENSION, SampleFormat, parse_format
 from nrwatch.io.metadata import META_SUFFIX, Annotation, Metadata, read_metadata, sigmf_pair
 
 _MAX_HZ = 1e12
+_DECODED = 1 << 16  # I and Q values at a time, so that they stay in the cache
+_STEP_S = 0.1
 
 _log = logging.getLogger(__name__)
 
@@ -37,13 +42,16 @@ class Capture:
         count = self._available(start, len(out))
         floats = out[:count].view(np.float32)
         component = self.sample_format.component
-        stored = floats if component == np.float32 else np.empty(2 * count, component)
         with self.path.open("rb") as file:
             file.seek(self.header_bytes + start * self.sample_format.sample_bytes)
-            if file.readinto(stored.data) != stored.nbytes:
-                raise InputError(f"{self.path}: the file got shorter while it was being read")
-        if stored is not floats:
-            self.sample_format.decode(stored, floats)
+            if component == np.float32:
+                self._fill(file, floats)
+                return count
+            stored = np.empty(min(len(floats), _DECODED), component)
+            for first in range(0, len(floats), _DECODED):
+                piece = floats[first : first + _DECODED]
+                self._fill(file, stored[: len(piece)])
+                self.sample_format.decode(stored[: len(piece)], piece)
         return count
 
     def read(self, start: int, count: int) -> NDArray[np.complex64]:
@@ -57,8 +65,34 @@ class Capture:
         for start in range(0, self.sample_count, size):
             yield self.read(start, size)
 
+    def _fill(self, file: BufferedReader, values: NDArray[Any]) -> None:
+        if file.readinto(values.data) != values.nbytes:
+            raise InputError(f"{self.path}: the file got shorter while it was being read")
+
     def _available(self, start: int, count: int) -> int:
         return max(0, min(count, self.sample_count - start))
+
+
+class CaptureReader:
+    """A recording for `Receiver.read`. Only the samples that are taken are read from the disk."""
+
+    def __init__(self, capture: Capture) -> None:
+        self.end = 0
+        self._capture = capture
+
+    def steps(self) -> Iterator[int]:
+        """Move `end` through the recording, 0.1 s at a time, and yield it."""
+        count, step = self._capture.sample_count, math.ceil(_STEP_S * self._capture.rate_hz)
+        while self.end < count:
+            self.end = min(self.end + step, count)
+            yield self.end
+
+    def take(self, start: int, count: int) -> NDArray[np.complex64]:
+        """`count` samples from `start`, with zeros before the recording and after it."""
+        out, before = np.empty(count, np.complex64), max(-start, 0)
+        read = self._capture.read_into(start + before, out[before:])
+        out[:before] = out[before + read :] = 0
+        return out
 
 
 def open_capture(

@@ -19,6 +19,7 @@ class Receiver:
 
     @property
     def sample_count(self) -> int:
+        """How many samples have been pushed."""
         return self._window.end
 
     def push(self, samples: Samples) -> list[Observation]:
@@ -28,11 +29,15 @@ class Receiver:
 
     def flush(self) -> list[Observation]:
         """The SSBs still held back, once the stream has ended."""
-        return self._observe(self._window, self._acquisition.finish(self._window))
+        return self.finish(self._window)
 
     def read(self, source: Readable) -> list[Observation]:
         """In place of `push`, for a source with random access: only what is needed is read."""
         return self._observe(source, self._acquisition.advance(source))
+
+    def finish(self, source: Readable) -> list[Observation]:
+        """In place of `flush`, after `read`."""
+        return self._observe(source, self._acquisition.finish(source))
 
     def _observe(self, source: Readable, sightings: list[Sighting]) -> list[Observation]:
         return [self._extractor.extract(source, self._timing.refine(source, s)) for s in sightings]

@@ -58,16 +58,36 @@ class SampleWindow:
     def take(self, start: int, count: int) -> Samples:
         """`count` samples from `start`, with zeros before the stream and past what has come."""
         chunk_start = self.end - len(self._chunk)
-        past_start = chunk_start - self._filled
-        if max(start, 0) < past_start:
-            raise IndexError(f"sample {start} has left the window, which starts at {past_start}")
-        parts = ((chunk_start, self._chunk), (past_start, self._past[: self._filled]))
-        for origin, part in parts:
-            if origin <= start and start + count <= origin + len(part):
-                return part[start - origin : start - origin + count]
-        out = np.zeros(count, np.complex64)
-        for origin, part in parts:
-            low, high = max(start, origin), min(start + count, origin + len(part))
-            if low < high:
-                out[low - start : high - start] = part[low - origin : high - origin]
-        return out
+        past = (chunk_start - self._filled, self._past[: self._filled])
+        return _take(start, count, past, (chunk_start, self._chunk))
+
+
+class BorrowedWindow:
+    """The recent past of a stream, in memory that its owner keeps: nothing is copied."""
+
+    def __init__(self) -> None:
+        self._samples = _NOTHING
+        self.end = 0
+
+    def move(self, origin: int, samples: Samples) -> None:
+        """Read from `samples`, which begin at sample `origin`, from now on."""
+        self._samples, self.end = samples, origin + len(samples)
+
+    def take(self, start: int, count: int) -> Samples:
+        """As `SampleWindow.take`."""
+        return _take(start, count, (self.end - len(self._samples), self._samples))
+
+
+def _take(start: int, count: int, *parts: tuple[int, Samples]) -> Samples:
+    """Read from consecutive `parts`, each with the position of its first sample."""
+    if max(start, 0) < parts[0][0]:
+        raise IndexError(f"sample {start} has left the window, which starts at {parts[0][0]}")
+    for origin, part in parts:
+        if origin <= start and start + count <= origin + len(part):
+            return part[start - origin : start - origin + count]
+    out = np.zeros(count, np.complex64)
+    for origin, part in parts:
+        low, high = max(start, origin), min(start + count, origin + len(part))
+        if low < high:
+            out[low - start : high - start] = part[low - origin : high - origin]
+    return out

@@ -12,10 +12,9 @@ import numpy as np
 from nrwatch.detection.baseline import MIN_SSBS, Baseline, learn
 from nrwatch.detection.evidence import BeamKey, beam_key
 from nrwatch.errors import InputError
-from nrwatch.io.captures import Capture
+from nrwatch.io.captures import Capture, CaptureReader
 from nrwatch.nr.numerology import HALF_FRAME_S
 from nrwatch.receiver import Observation, SearchConfig, Sighting
-from nrwatch.receiver.types import Samples
 from nrwatch.sim.common import MAX_DB, require_within
 from nrwatch.training.dataset import DEFAULT_INPUTS, Dataset
 from nrwatch.training.injection import Injector
@@ -73,12 +72,11 @@ class Lesson:
     sources: frozenset[int]
 
 
-class _Reader:
+class _Reader(CaptureReader):
     """A recording as a stream of labelled SSBs."""
 
     def __init__(self, labelled: Labelled) -> None:
-        self.end = 0
-        self._capture = capture = labelled.capture
+        super().__init__(capture := labelled.capture)
         self.injector = Injector(self, labelled.search)
         self.labeller = Labeller(
             [Span()] if labelled.labels == "jammed" else annotated_spans(capture)
@@ -90,11 +88,6 @@ class _Reader:
                 capture.read(probe * capture.sample_count // _PROBES, _PROBE_SAMPLES).data
             )
         self._name = digest.digest()
-
-    def take(self, start: int, count: int) -> Samples:
-        out = np.zeros(count, np.complex64)
-        self._capture.read_into(max(start, 0), out[max(-start, 0) :])
-        return out
 
     def ssbs(self) -> Iterator[tuple[Sighting, Observation, int]]:
         for sighting in self.injector.sightings(self._capture.sample_count):

@@ -25,7 +25,8 @@ target_compile_options(_kernels PRIVATE -O3 -fno-math-errno -fcx-limited-range -
 target_include_directories(_kernels PRIVATE include lib)
 target_include_directories(_kernels SYSTEM PRIVATE ${FFTW_INCLUDE_DIR} ${HWY_INCLUDE_DIR})
 target_link_libraries(
-  _kernels PRIVATE ${FFTW_THREADS_LIBRARY} ${FFTW_LIBRARY} ${HWY_LIBRARY} Threads::Threads)
+  _kernels PRIVATE ${FFTW_THREADS_LIBRARY} ${FFTW_LIBRARY} ${HWY_LIBRARY} Threads::Threads
+  ${CMAKE_DL_LIBS})
 set_target_properties(_kernels PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 if(SKBUILD)

@@ -79,6 +79,18 @@ std::array<float, 8> score_dmrs(const Complex& grid, const Complex& sync, const 
   return dmrs_scores(grid_of(grid, "grid"), codes_of(sync, dmrs, comb), delay);
 }
 
+py::tuple match_sss(const Complex& grid, const Array<float>& x0, const Array<float>& x1) {
+  const SssMatcher matcher(copied(x0, {sync_size}, "x0"), copied(x1, {sync_size}, "x1"));
+  Array<float> scores(1008);
+  Array<int> delays(1008);
+  match_every_sss(grid_of(grid, "grid"), matcher, scores.mutable_data(), delays.mutable_data());
+  return py::make_tuple(scores, delays);
+}
+
+std::pair<float, float> screen_grid(const Complex& residual, const Array<float>& contrast) {
+  return screen(grid_of(residual, "residual"), checked(contrast, {symbols, carriers}, "contrast"));
+}
+
 py::tuple equalize_grid(const Complex& grid, const Complex& pilots, const Complex& wiener) {
   const cf32 *in = grid_of(grid, "grid"), *known = grid_of(pilots, "pilots");
   const cf32* tables = checked(wiener, {3, wiener_rank, carriers}, "wiener");
@@ -149,6 +161,8 @@ void bind_ssb(py::module_& m) {
   m.def("synchronize", &find_sync, exact("snippet"), exact("sync"), exact("dmrs"), "comb"_a);
   m.def("dmrs_scores", &score_dmrs, exact("grid"), exact("sync"), exact("dmrs"), "comb"_a,
         "delay"_a);
+  m.def("match_every_sss", &match_sss, exact("grid"), exact("x0"), exact("x1"));
+  m.def("screen", &screen_grid, exact("residual"), exact("contrast"));
   m.def("equalize", &equalize_grid, exact("grid"), exact("pilots"), exact("wiener"));
   m.def("fit", &fit_grid, exact("grid"), exact("sent"), exact("bases"), exact("centre"));
   m.def("unfitted", &unfitted_grid, exact("grid"), exact("sent"), exact("bases"), exact("centre"));

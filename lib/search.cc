@@ -25,13 +25,12 @@ Search::Search(std::size_t fft_size, SearchTables tables)
       hop_input_(static_cast<std::size_t>(hop * chip_)),
       tables_(std::move(tables)),
       taper_(static_cast<std::size_t>(guard * chip_)),
-      x1_twice_(tables_.sss_x1),
+      sss_(tables_.sss_x0, tables_.sss_x1),
       offsets_(2 * max_reach + 1),
       delays_(delay_steps + 1),
       forward_(fft_size, Fft::forward),
       inverse_(block, Fft::backward),
       symbol_fft_(symbol, Fft::forward) {
-  x1_twice_.insert(x1_twice_.end(), tables_.sss_x1.begin(), tables_.sss_x1.end());
   for (std::size_t i = 0; i < taper_.size(); ++i)
     taper_[i] = 0.5 - 0.5 * std::cos(M_PI * (i + 0.5) / taper_.size());
   for (int k = 0; k < symbol; ++k) {
@@ -151,15 +150,9 @@ void Search::score(const Lane& lane, const Band& band, Peak peak, std::vector<Ca
   const float sss_gate = joint_gate - std::min(pss, score_cap);
   if (sss_gate > score_cap) return;
 
-  // TS 38.211, 7.4.2.3.1: three shifts of x0 for each N_ID2, and 112 shifts of x1.
   unit =
       sequence * demodulate(lane, sample + 2 * tables_.symbol_chips * chip_, peak.step, carriers);
-  std::array<cf32, 3 * sequence> rows;
-  for (int row = 0; row < 3; ++row)
-    for (int k = 0, m = 15 * row + 5 * peak.n_id_2; k < sequence; ++k, m = m < 126 ? m + 1 : 0)
-      rows[row * sequence + k] = carriers[k] * tables_.sss_x0[m];
-  std::array<float, 336> sss;
-  simd::correlate_shifts(rows.data(), x1_twice_.data(), sss.data());
+  const SssMatcher::Scores sss = sss_.run(carriers.data(), peak.n_id_2);
   const int bin = band.centre_bin + bins_per_step * peak.step;
   if (pss > lone_pss && *std::max_element(sss.begin(), sss.end()) < absent_sss * unit)
     found.push_back({sample, bin, peak.n_id_2, pss, 0.0f});

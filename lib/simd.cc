@@ -215,23 +215,15 @@ void Polyphase(const float* re, const float* im, const float* taps, std::size_t 
   }
 }
 
-void CorrelateShifts(const cf32* rows, const float* code, float* out) {
-  const hn::CappedTag<float, 16> d;
-  for (std::size_t m = 0; m < 112; m += hn::Lanes(d)) {
-    auto r0 = hn::Zero(d), i0 = r0, r1 = r0, i1 = r0, r2 = r0, i2 = r0;
-    for (std::size_t i = 0; i < 127; ++i) {
-      const auto chips = hn::LoadU(d, code + i + m);
-      r0 = hn::MulAdd(hn::Set(d, rows[i].real()), chips, r0);
-      i0 = hn::MulAdd(hn::Set(d, rows[i].imag()), chips, i0);
-      r1 = hn::MulAdd(hn::Set(d, rows[127 + i].real()), chips, r1);
-      i1 = hn::MulAdd(hn::Set(d, rows[127 + i].imag()), chips, i1);
-      r2 = hn::MulAdd(hn::Set(d, rows[254 + i].real()), chips, r2);
-      i2 = hn::MulAdd(hn::Set(d, rows[254 + i].imag()), chips, i2);
-    }
-    hn::StoreU(hn::MulAdd(r0, r0, hn::Mul(i0, i0)), d, out + m);
-    hn::StoreU(hn::MulAdd(r1, r1, hn::Mul(i1, i1)), d, out + 112 + m);
-    hn::StoreU(hn::MulAdd(r2, r2, hn::Mul(i2, i2)), d, out + 224 + m);
-  }
+void Hadamard(float* table) {
+  const hn::CappedTag<float, 8> d;
+  for (std::size_t apart = 8; apart < 1024; apart *= 2)
+    for (float* group = table; group < table + 1024; group += 2 * apart)
+      for (float* at = group; at < group + apart; at += hn::Lanes(d)) {
+        const auto a = hn::LoadU(d, at), b = hn::LoadU(d, at + apart);
+        hn::StoreU(hn::Add(a, b), d, at);
+        hn::StoreU(hn::Sub(a, b), d, at + apart);
+      }
 }
 
 }  // namespace HWY_NAMESPACE
@@ -252,7 +244,7 @@ HWY_EXPORT(Power);
 HWY_EXPORT(Peak);
 HWY_EXPORT(Above);
 HWY_EXPORT(Polyphase);
-HWY_EXPORT(CorrelateShifts);
+HWY_EXPORT(Hadamard);
 
 void multiply(const cf32* a, const cf32* b, cf32* out, std::size_t n) {
   HWY_DYNAMIC_DISPATCH(Multiply)(a, b, out, n);
@@ -295,9 +287,7 @@ void polyphase(const float* re, const float* im, const float* taps, std::size_t 
   HWY_DYNAMIC_DISPATCH(Polyphase)(re, im, taps, phases, width, first, step, out, n);
 }
 
-void correlate_shifts(const cf32* rows, const float* code, float* out) {
-  HWY_DYNAMIC_DISPATCH(CorrelateShifts)(rows, code, out);
-}
+void hadamard(float* table) { HWY_DYNAMIC_DISPATCH(Hadamard)(table); }
 
 namespace {
 const std::vector<std::int64_t>& targets() {

@@ -35,6 +35,35 @@ std::array<float, 8> dmrs_scores(const cf32* grid, const CellCodes& cell, int de
   return scores;
 }
 
+void match_every_sss(const cf32* grid, const SssMatcher& matcher, float* scores, int* delays) {
+  const cf32* row = grid + 2 * carriers + sync_first;
+  const float unit = 1 / (simd::energy(row, sync_size) + 1e-30f);
+  std::fill_n(scores, 1008, -1.0f);
+  for (int delay = -max_delay; delay <= max_delay; delay += 2) {
+    std::array<cf32, sync_size> advanced;
+    for (int i = 0; i < sync_size; ++i) advanced[i] = row[i] * advance(sync_first + i, delay);
+    for (int n_id_2 = 0; n_id_2 < 3; ++n_id_2) {
+      int pci = n_id_2;
+      for (const float match : matcher.run(advanced.data(), n_id_2)) {
+        if (!(match * unit <= scores[pci])) scores[pci] = match * unit, delays[pci] = delay;
+        pci += 3;
+      }
+    }
+  }
+}
+
+std::pair<float, float> screen(const cf32* residual, const float* contrast) {
+  std::array<float, elements> power;
+  const float total = simd::power(residual, power.data(), elements);
+  float peak = 0, weighed = 0;
+  for (int k = 0; k < carriers; ++k) {
+    float column = 0, part = 0;
+    for (int i = k; i < elements; i += carriers) column += power[i], part += power[i] * contrast[i];
+    peak = std::max(peak, column), weighed += part;
+  }
+  return {peak * carriers / (total + 1e-30f), weighed};
+}
+
 Sync synchronize(const cf32* snippet, const CellCodes& cell) {
   std::array<cf32, length> calm;
   if (without_tones(snippet, calm.data())) snippet = calm.data();

@@ -3,6 +3,7 @@
 
 #include <complex>
 #include <cstddef>
+#include <vector>
 
 struct fftwf_plan_s;
 
@@ -31,9 +32,12 @@ class Fft {
   const cf32* run();
 
  private:
+  std::size_t size_;
   cf32* in_;
   cf32* out_;
-  fftwf_plan_s* plan_;
+  fftwf_plan_s* first_;
+  fftwf_plan_s* second_ = nullptr;  // with the twiddles, for a transform made in two passes
+  std::vector<cf32> twiddles_;
 };
 
 }  // namespace nrwatch

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <nrwatch/fft.h>
+#include <nrwatch/sss.h>
 
 #include <array>
 #include <mutex>
@@ -79,7 +80,8 @@ class Search {
   double chip_;            // input samples per chip
   std::size_t hop_input_;  // input samples from block to block
   SearchTables tables_;
-  std::vector<float> taper_, x1_twice_;
+  std::vector<float> taper_;
+  SssMatcher sss_;
   std::vector<Symbol> offsets_, delays_;
   Fft forward_, inverse_, symbol_fft_;
   std::array<cf32, block + 2 * margin> bins_;

@@ -48,9 +48,8 @@ std::size_t above(const cf32* a, const float* limit, std::uint32_t* indices, std
 void polyphase(const float* re, const float* im, const float* taps, std::size_t phases,
                std::size_t width, double first, double step, cf32* out, std::size_t n);
 
-// out[r][m] = |the sum over i < 127 of rows[r][i] * code[i + m]|^2, for r < 3 and m < 112:
-// the 336 secondary synchronization signals that go with one primary.
-void correlate_shifts(const cf32* rows, const float* code, float* out);
+// The Walsh-Hadamard transform, in place, down each of the 8 columns of a (128, 8) table.
+void hadamard(float* table);
 
 // The instruction sets that this machine can run, best first.
 std::vector<std::string> instruction_sets();

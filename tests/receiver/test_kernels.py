@@ -51,7 +51,7 @@ def plain_score(samples, rate_hz, scs_hz, start, frequency_hz, sequence):
 
 @pytest.mark.parametrize(
     ("rate_hz", "scs_hz", "count"),
-    [(3.84e6, 15000, 4001), (7.77e6, 30000, 9973), (19.5e6, 15000, 20011)],
+    [(3.84e6, 15000, 4001), (7.77e6, 30000, 9973), (15.36e6, 15000, 16001), (19.5e6, 15000, 20011)],
 )
 @pytest.mark.parametrize("delay_s", [0.0, 0.283e-3, 0.411e-3])
 def test_search_matches_a_plain_correlation(rate_hz, scs_hz, count, delay_s):

@@ -143,3 +143,20 @@ def test_count_extremes(count):
     values = noise(count).view(np.float32).clip(-1, 1.2)
     expected = np.sum((values == values.min()) | (values == values.max()))
     assert _kernels.count_extremes(values.view(np.complex64)) == expected
+
+
+def test_every_sss_at_once():
+    grid = noise(4, 240, seed=4)
+    scores, delays = _kernels.match_every_sss(grid, *sync.SSS_SIGNS)
+    tried = np.arange(-48, 49, 2)
+    shifted = grid[2, SYNC] / np.array([delayed(delay)[SYNC] for delay in tried])
+    plain = abs(np.array([sss(pci) for pci in range(1008)]) @ shifted.T) ** 2
+    np.testing.assert_allclose(scores, plain.max(1) / np.sum(abs(grid[2, SYNC]) ** 2), rtol=1e-3)
+    np.testing.assert_array_equal(delays, tried[plain.argmax(1)])
+
+
+def test_screen():
+    grid, contrast = noise(4, 240), noise(4, 240, seed=1).real.copy()
+    columns = np.sum(abs(grid) ** 2, axis=0)
+    expected = (columns.max() / columns.mean(), np.sum(abs(grid) ** 2 * contrast))
+    assert _kernels.screen(grid, contrast) == pytest.approx(expected, rel=1e-3)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nrwatch import _kernels
 from nrwatch.nr import pbch
 from nrwatch.nr.grid import layout, pilot_grid
 from nrwatch.receiver import channel, snippet, sync, tones
@@ -16,6 +17,7 @@ from nrwatch.receiver.types import Samples
 
 _MOST_CELLS = 4
 _SWEEPS = 3
+_PEAKED = 5.5  # the strongest subcarrier over the mean, below which there is no tone
 _CROWDED = 1.2  # occupied elements over empty ones: two deviations above what noise gives
 _CONTRAST = np.where(OCCUPIED, 1 / NOISE_SHARE[OCCUPIED].sum(), -_CROWDED / (~OCCUPIED).sum())
 _CONTRAST = _CONTRAST.astype(np.float32)
@@ -84,6 +86,9 @@ class Separation:
 def separate(grid: Samples, calm: Samples, own: Layer) -> Separation:
     """`calm` is the grid with strong tones roughly turned down, for a first try at decoding."""
     first = own.fit(grid, calm)
+    peak, contrast = _kernels.screen(first.residual, _CONTRAST)
+    if peak < _PEAKED and contrast <= 0:  # as nearly every SSB is
+        return Separation(first)
     if not (found := tones.find(first.residual, own.unfitted)):
         return _cells(grid, own, first)
     grid = grid - found.spread
@@ -104,7 +109,7 @@ def _cells(grid: Samples, own: Layer, first: Fit) -> Separation:
     layers, fits = [own], [first]
     residual = fits[0].residual
     signals = [grid - residual]
-    while len(layers) < _MOST_CELLS and np.vdot(residual, residual * _CONTRAST).real > 0:
+    while len(layers) < _MOST_CELLS and _kernels.screen(residual, _CONTRAST)[1] > 0:
         if not (other := sync.other_cell(residual, [layer.pci for layer in layers])):
             break
         layers.append(Layer(other[0], other[1], own.l_max, other[2]))

@@ -9,7 +9,8 @@ import numpy as np
 
 from nrwatch import _kernels
 from nrwatch.nr.numerology import CP_FRACTION
-from nrwatch.nr.sequences import SSS_X0, SSS_X1, pss
+from nrwatch.nr.sequences import pss
+from nrwatch.receiver.sync import SSS_SIGNS
 from nrwatch.receiver.window import Readable
 
 Band = tuple[int, int]  # a centre bin, and how many offsets to try on each side of it
@@ -56,8 +57,8 @@ class Searcher:
             fft_size,
             matched.astype(np.complex64),
             sequences,
-            1 - 2 * SSS_X0.astype(np.float32),
-            1 - 2 * SSS_X1.astype(np.float32),
+            SSS_SIGNS[0],
+            SSS_SIGNS[1],
             chips * (1 + CP_FRACTION),
         )
 

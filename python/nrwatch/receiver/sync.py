@@ -1,24 +1,22 @@
 """Whether a known cell's SSB is in a snippet, and how far off it is in time and frequency."""
 
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from nrwatch import _kernels
-from nrwatch.nr.grid import SYNC
-from nrwatch.nr.sequences import PCI_COUNT, pbch_dmrs, pss, sss
+from nrwatch.nr.sequences import SSS_X0, SSS_X1, pbch_dmrs, pss, sss
 from nrwatch.receiver import snippet
 from nrwatch.receiver.types import Samples
 
 MAX_DELAY = 48  # snippet samples either way: an eighth of a symbol
 _OTHER_CELL_SCORE = 27.0  # of its SSS and DM-RS; noise passes once in some thousands
-_COARSE = 2  # snippet samples between the delays tried
 _DELAYS = np.arange(-MAX_DELAY, MAX_DELAY + 1)
 _ADVANCE = np.exp(2j * np.pi * np.outer(_DELAYS, snippet.CARRIERS) / snippet.FFT_SIZE).astype(
     np.complex64
 )
-_SYNC_ADVANCE = np.ascontiguousarray(_ADVANCE[:, SYNC].T)
+SSS_SIGNS = 1 - 2 * np.array([SSS_X0, SSS_X1], np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,29 +38,17 @@ def _codes(pci: int) -> tuple[Samples, Samples, int]:
     return sync, np.stack([dmrs[:, :60], dmrs[:, -60:]], axis=1), pci % 4
 
 
-def _power(values: Samples) -> np.ndarray:
-    power: np.ndarray = values.real**2 + values.imag**2
-    return power
-
-
-@cache
-def _every_sss() -> np.ndarray:
-    return np.stack([sss(pci) for pci in range(PCI_COUNT)])
-
-
 def other_cell(residual: Samples, known: list[int]) -> tuple[int, int, int] | None:
     """The PCI, DM-RS index and delay of the strongest SSB still in a (4, 240) residual."""
-    shifted = np.ascontiguousarray(residual[2, SYNC, None] * _SYNC_ADVANCE[:, ::_COARSE])
-    scores = _power((_every_sss() @ shifted.view(np.float32)).view(np.complex64))
-    scores /= _power(residual[2, SYNC]).sum() + 1e-30
+    scores, delays = _kernels.match_every_sss(residual, *SSS_SIGNS)
     scores[known] = 0
     found = []
-    for pci in np.argpartition(scores.max(axis=1), -3)[-3:].tolist():
-        at = _COARSE * int(scores[pci].argmax()) - MAX_DELAY
+    for pci in np.argpartition(scores, -3)[-3:].tolist():
+        at = int(delays[pci])
         # The DM-RS is twice as wide as the SSS, so it needs the delay twice as closely.
         for delay in range(max(at - 1, -MAX_DELAY), min(at + 1, MAX_DELAY) + 1):
             dmrs = _kernels.dmrs_scores(residual, *_codes(pci), delay)
-            found.append((scores[pci].max() + max(dmrs), pci, dmrs.index(max(dmrs)), delay))
+            found.append((scores[pci] + max(dmrs), pci, dmrs.index(max(dmrs)), delay))
     score, pci, dmrs_index, delay = max(found)
     return (pci, dmrs_index, delay) if score > _OTHER_CELL_SCORE else None
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from nrwatch.models.tiled import Tiled, TiledTranspose
+
 _RANKING_START, _RANKING_SLOPE = 1.5, 6.0
 
 
@@ -25,25 +27,6 @@ class Architecture:
     on_error: bool = False  # classify the reconstruction error, as CDAE and CSAE do (section V-B)
 
 
-class _Tiled(nn.Conv1d):
-    """A convolution whose kernel is its stride is one matrix product, which CPUs do far faster."""
-
-    def forward(self, rows: Tensor) -> Tensor:
-        weight = self.weight.mT.flatten(1)
-        tiles = rows.mT.reshape(len(rows), rows.shape[2] // self.stride[0], weight.shape[1])
-        return nn.functional.linear(tiles, weight, self.bias).mT
-
-
-class _TiledTranspose(nn.ConvTranspose1d):
-    """The same for a transposed convolution."""
-
-    def forward(self, rows: Tensor, output_size: list[int] | None = None) -> Tensor:
-        assert self.bias is not None
-        weight = self.weight.mT.flatten(1).T
-        tiles = nn.functional.linear(rows.mT, weight, self.bias.repeat(self.stride[0]))
-        return tiles.unflatten(2, (-1, self.out_channels)).flatten(1, 2).mT
-
-
 class Autoencoder(nn.Module):
     """Equations 11 and 12. Each layer divides the length by its stride, or restores it."""
 
@@ -54,11 +37,12 @@ class Autoencoder(nn.Module):
         down: list[nn.Module] = []
         up: list[nn.Module] = []
         if kernel is None:  # whole tiles; a normalized row's mean is 0
-            down.append(nn.ConstantPad1d((0, -architecture.length % math.prod(strides)), 0.0))
+            short = -architecture.length % math.prod(strides)
+            down.append(nn.ConstantPad1d((0, short), 0.0) if short else nn.Identity())
         for narrow, wide, stride in steps:
             if kernel is None:
-                down.append(_Tiled(narrow, wide, stride, stride))
-                up.append(_TiledTranspose(wide, narrow, stride, stride))
+                down.append(Tiled(narrow, wide, stride, stride))
+                up.append(TiledTranspose(wide, narrow, stride, stride))
             else:
                 down.append(nn.Conv1d(narrow, wide, kernel, stride, kernel // 2))
                 up.append(nn.ConvTranspose1d(wide, narrow, kernel, stride, kernel // 2, stride - 1))

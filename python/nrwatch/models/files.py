@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 
 from nrwatch.errors import InputError
 from nrwatch.models.autoencoder import Architecture, Classifier
+from nrwatch.models.replay import replay
 from nrwatch.models.tail import Tail
 
 VERSION = 1
 MAX_BYTES = 256 << 20
 DEFAULT_MODEL = Path(__file__).with_name("default.safetensors")
 _BATCH = 512
+_FEW = 16  # rows; each count up to this keeps buffers of its own
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,10 @@ class Model:
             raise InputError(f"some of the {self.input} rows are not finite")
 
     def score(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
-        """(n, planes, length) rows to n logits."""
+        """(n, planes, length) rows to n logits. Leave the weights alone once this is called."""
         device = self.network.offset.device
+        if 0 < len(rows) <= _FEW and device.type == "cpu" and not self.network.training:
+            return replay(self.network, rows)
         with torch.inference_mode():
             batches = torch.from_numpy(rows).split(_BATCH)
             return torch.cat([self.network(batch.to(device)) for batch in batches]).cpu().numpy()

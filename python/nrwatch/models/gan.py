@@ -17,8 +17,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nrwatch.errors import InputError
-from nrwatch.models.autoencoder import _Tiled, _TiledTranspose
 from nrwatch.models.files import MAX_BYTES
+from nrwatch.models.tiled import Tiled, TiledTranspose
 
 VERSION = 1
 _KEY = "nrwatch.generator"
@@ -59,10 +59,10 @@ class Generator(nn.Module):
         self.condition = nn.Embedding(2, widths[0])
         self.norms = nn.ModuleList(nn.BatchNorm1d(width) for width in widths)
         self.layers = nn.ModuleList(
-            _TiledTranspose(wide, narrow, _INNER_STRIDE, _INNER_STRIDE)
+            TiledTranspose(wide, narrow, _INNER_STRIDE, _INNER_STRIDE)
             for wide, narrow in pairwise(widths)
         )
-        self.output = _TiledTranspose(widths[-1], architecture.planes, _OUTER_STRIDE, _OUTER_STRIDE)
+        self.output = TiledTranspose(widths[-1], architecture.planes, _OUTER_STRIDE, _OUTER_STRIDE)
         self.register_buffer("offset", torch.zeros(architecture.planes, 1))
         self.register_buffer("scale", torch.ones(architecture.planes, 1))
 
@@ -121,7 +121,7 @@ class Critic(nn.Module):
         length = architecture.length
         for narrow, wide in pairwise((architecture.planes, *architecture.critic_widths)):
             stride = min(_INNER_STRIDE if self.shapes else _OUTER_STRIDE, length)
-            layer, length = _Tiled(narrow, wide, stride, stride), math.ceil(length / stride)
+            layer, length = Tiled(narrow, wide, stride, stride), math.ceil(length / stride)
             # The default would start the gradient's norm far below the penalty's target of 1.
             nn.init.kaiming_normal_(layer.weight, _SLOPE)
             self.layers.append(layer)
@@ -140,7 +140,7 @@ class Critic(nn.Module):
     def forward(self, rows: Tensor, labels: Tensor, masks: Sequence[Tensor] = ()) -> Tensor:
         rows = rows.mT  # channels last, as the matrix products leave them
         for index, layer in enumerate(self.layers):
-            if short := -rows.shape[1] % cast(_Tiled, layer).stride[0]:
+            if short := -rows.shape[1] % cast(Tiled, layer).stride[0]:
                 rows = functional.pad(rows, (0, 0, 0, short))
             rows = layer(rows.mT).mT
             # LeakyReLU and dropout as one constant factor. The gradients are the same, and the

@@ -48,6 +48,8 @@ def train_classifier(
         autoencoder = Autoencoder(architecture).to(device)
         network = Classifier(architecture).to(device)
         rows = _fit_normalization(network, torch.tensor(raw, dtype=torch.float32, device=device))
+        if preset.kernel is None:
+            rows = rows.mT.contiguous().mT  # as the tiles are read, so no batch is rearranged
         labels = torch.from_numpy(dataset.labels.astype(np.float32)).to(device)
         optimizers = {
             "autoencoder": _optimizer(preset.autoencoder_optimizer, autoencoder, preset),
@@ -55,7 +57,7 @@ def train_classifier(
         }
         state = Checkpoint(
             checkpoint,
-            fingerprint(raw, dataset.labels, input, preset, seed),
+            fingerprint(raw, dataset.labels, input, preset, seed) if checkpoint else "",
             {"pretrained": autoencoder, "network": network, **optimizers},
             device,
         )
@@ -76,7 +78,7 @@ def train_classifier(
         run(
             "autoencoder",
             preset.autoencoder_epochs,
-            lambda batch: reconstruction_loss(autoencoder, rows.index_select(0, batch), preset),
+            lambda batch: reconstruction_loss(autoencoder, _take(rows, batch), preset),
         )
         if not history["classifier"]:
             network.transfer(autoencoder)
@@ -87,7 +89,9 @@ def train_classifier(
 
 def reconstruction_loss(autoencoder: Autoencoder, rows: Tensor, preset: Preset) -> Tensor:
     """Equation 13 per sample, from a noisy input for the CDAE, and with the CSAE's penalty."""
-    noisy = rows + preset.noise_factor * torch.randn_like(rows) if preset.noise_factor else rows
+    noisy = rows
+    if preset.noise_factor:
+        noisy = rows + preset.noise_factor * torch.randn(rows.shape, device=rows.device)
     code = autoencoder.encoder(noisy)
     loss = nn.functional.mse_loss(autoencoder.decode(code), rows)
     if preset.sparsity_factor:
@@ -105,14 +109,22 @@ def sparsity_penalty(code: Tensor, target: float) -> Tensor:
     return (divergence + (1 - target) * ((1 - target) / (1 - activity)).log()).sum()
 
 
+def _take(rows: Tensor, batch: Tensor) -> Tensor:
+    """These rows, laid out in memory as they were."""
+    return (
+        rows.index_select(0, batch) if rows.is_contiguous() else rows.mT.index_select(0, batch).mT
+    )
+
+
 def _label_loss(network: Classifier, rows: Tensor, labels: Tensor) -> _Loss:
     # The frozen autoencoder's error is the same in every epoch.
     with torch.no_grad():
-        prepared = [network.prepare(part) for part in rows.split(256)]
-    inputs, statistics = (torch.cat(parts) for parts in zip(*prepared, strict=True))
+        prepared, scalars = zip(*map(network.prepare, rows.split(256)), strict=True)
+    inputs = torch.cat(prepared) if network.architecture.on_error else rows
+    statistics = torch.cat(scalars)
 
     def loss(batch: Tensor) -> Tensor:
-        logits = network.classify(inputs.index_select(0, batch), statistics[batch])
+        logits = network.classify(_take(inputs, batch), statistics[batch])
         return nn.functional.binary_cross_entropy_with_logits(logits, labels[batch])
 
     return loss

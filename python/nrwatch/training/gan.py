@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-import yaml
 from tqdm import tqdm
 
 from nrwatch.errors import InputError
@@ -14,7 +13,7 @@ from nrwatch.models.gan import Critic, GanArchitecture, Generator
 from nrwatch.training.checkpoint import Checkpoint, choose_device, fingerprint, seeded
 from nrwatch.training.dataset import GENERATED, Dataset, concatenate, require_trainable
 from nrwatch.training.gan_step import train_step
-from nrwatch.training.preset import _Validator, _whole
+from nrwatch.training.preset_file import FOLDER, read_preset, whole
 
 Losses = dict[str, list[float]]  # each epoch's mean, under "critic", "generator" and "wasserstein"
 
@@ -36,7 +35,7 @@ class GanPreset:
 
 
 _SHARE = {"type": "number", "minimum": 0, "exclusiveMaximum": 1}
-_WIDTHS = {"type": "array", "minItems": 1, "items": _whole(1, 1024)}
+_WIDTHS = {"type": "array", "minItems": 1, "items": whole(1, 1024)}
 _SCHEMA = {
     "type": "object",
     "additionalProperties": False,
@@ -45,33 +44,21 @@ _SCHEMA = {
         "version": {"const": 1},
         "critic_widths": {**_WIDTHS, "maxItems": 6},
         "generator_widths": {**_WIDTHS, "maxItems": 4},
-        "latent": _whole(1, 512),
+        "latent": whole(1, 512),
         "dropout": _SHARE,
-        "batch_size": _whole(2, 1024),
-        "epochs": _whole(1, 100_000),
+        "batch_size": whole(2, 1024),
+        "epochs": whole(1, 100_000),
         "learning_rate": {**_SHARE, "exclusiveMinimum": 0},
         "betas": {"type": "array", "minItems": 2, "maxItems": 2, "items": _SHARE},
         "penalty": {"type": "number", "minimum": 0, "maximum": 1000},
-        "critic_steps": _whole(1, 32),
+        "critic_steps": whole(1, 32),
     },
 }
 
 
 def load_gan_preset(path: Path | str | None = None) -> GanPreset:
     """Table II, or a YAML file like its preset."""
-    path = Path(path or Path(__file__).with_name("presets") / "cwgan-gp.yaml")
-    try:
-        with path.open("rb") as file:
-            values = yaml.safe_load(file)
-    except OSError as error:
-        raise InputError(f"cannot read the preset {path}: {error.strerror}") from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
-    if fault := next(_Validator(_SCHEMA).iter_errors(values), None):
-        raise InputError(": ".join(map(str, (path, *fault.path, fault.message[:200]))))
-    values.pop("version", None)
-    lists = ("critic_widths", "generator_widths", "betas")
-    return GanPreset(**values | {name: tuple(values[name]) for name in lists})
+    return GanPreset(**read_preset(Path(path or FOLDER / "cwgan-gp.yaml"), _SCHEMA))
 
 
 def train_gan(

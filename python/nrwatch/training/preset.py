@@ -4,10 +4,8 @@ import math
 from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
 
-import jsonschema
-import yaml
-
 from nrwatch.errors import InputError
+from nrwatch.training.preset_file import FOLDER, read_preset, whole
 
 PRESETS = ("default", "field", "cae", "cdae", "csae")
 VERSION = 1
@@ -36,10 +34,6 @@ class Preset:
     weight_decay: float = 0.0
 
 
-def _whole(least: int, most: int) -> dict[str, object]:
-    return {"type": "integer", "minimum": least, "maximum": most}
-
-
 _WEIGHT = {"type": "number", "minimum": 0, "maximum": 1000}
 _FRACTION = {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}
 _OPTIMIZER = {"enum": ["adam", "adagrad", "sgd"]}
@@ -51,16 +45,16 @@ _SCHEMA = {
     "properties": {
         "version": {"const": VERSION},
         "dropout": {"type": "number", "minimum": 0, "exclusiveMaximum": 1},
-        "batch_size": _whole(1, 65536),
+        "batch_size": whole(1, 65536),
         "learning_rate": _FRACTION,
-        "autoencoder_epochs": _whole(0, 100_000),
+        "autoencoder_epochs": whole(0, 100_000),
         "autoencoder_optimizer": _OPTIMIZER,
-        "classifier_epochs": _whole(1, 100_000),
+        "classifier_epochs": whole(1, 100_000),
         "classifier_optimizer": _OPTIMIZER,
-        "widths": {**_LAYERS, "items": _whole(1, 512)},
-        "strides": {**_LAYERS, "items": _whole(1, 16)},
+        "widths": {**_LAYERS, "items": whole(1, 512)},
+        "strides": {**_LAYERS, "items": whole(1, 16)},
         "kernel": {"enum": [None, *range(1, 17, 2)]},
-        "hidden": _whole(1, 4096),
+        "hidden": whole(1, 4096),
         "noise_factor": _WEIGHT,
         "sparsity_probability": _FRACTION,
         "sparsity_factor": _WEIGHT,
@@ -70,33 +64,14 @@ _SCHEMA = {
     },
 }
 _MAX_REDUCTION = 2048
-# JSON Schema counts 3.0 as an integer, and torch does not.
-_Validator = jsonschema.validators.extend(
-    jsonschema.Draft7Validator,
-    type_checker=jsonschema.Draft7Validator.TYPE_CHECKER.redefine(
-        "integer", lambda _, value: type(value) is int
-    ),
-)
 
 
 def load_preset(name_or_path: Path | str) -> Preset:
     """One of `PRESETS`, or a YAML file like theirs."""
     path = Path(name_or_path)
     if name_or_path in PRESETS:
-        path = Path(__file__).with_name("presets") / f"{name_or_path}.yaml"
-    try:
-        with path.open("rb") as file:
-            values = yaml.safe_load(file)
-    except OSError as error:
-        raise InputError(
-            f"cannot read the preset {path}: {error.strerror}; give a file or {', '.join(PRESETS)}"
-        ) from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
-    if fault := next(_Validator(_SCHEMA).iter_errors(values), None):
-        raise InputError(": ".join(map(str, (path, *fault.path, fault.message[:200]))))
-    values.pop("version", None)
-    preset = Preset(**values | {name: tuple(values[name]) for name in ("widths", "strides")})
+        path = FOLDER / f"{name_or_path}.yaml"
+    preset = Preset(**read_preset(path, _SCHEMA, f"; give a file or {', '.join(PRESETS)}"))
     if len(preset.widths) != len(preset.strides):
         raise InputError(f"{path}: there must be as many strides as widths")
     if math.prod(preset.strides) > _MAX_REDUCTION:

@@ -30,11 +30,17 @@ def hold_out(dataset: Dataset, test_share: float, seed: int) -> tuple[Dataset, D
     return concatenate([train, dataset.select(generated)]), test
 
 
-def oversample(dataset: Dataset, seed: int) -> Dataset:
-    """Repeat the smaller class's rows, as evenly as can be, until the classes are level."""
-    few, many = sorted((np.flatnonzero(dataset.labels == label) for label in (0, 1)), key=len)
-    repeated = np.resize(np.random.default_rng(seed).permutation(few), len(many))
-    return dataset.select(np.concatenate([many, repeated]))
+def oversample(dataset: Dataset, seed: int | None = None, per_class: int | None = None) -> Dataset:
+    """Repeat each class's rows in turn until it has `per_class`, or as many as the larger class.
+
+    With a `seed`, the smaller class is shuffled first, so that no part of it is favoured.
+    """
+    classes = [np.flatnonzero(dataset.labels == label) for label in (0, 1)]
+    few, many = sorted(classes, key=len)
+    if seed is not None:
+        classes = [many, np.random.default_rng(seed).permutation(few)]
+    count = len(many) if per_class is None else per_class
+    return dataset.select(np.concatenate([np.resize(rows, count) for rows in classes]))
 
 
 def train_detector(

@@ -13,8 +13,9 @@ from nrwatch.training.autoencoder import Preset, train_classifier
 from nrwatch.training.dataset import Dataset, split
 from nrwatch.training.gan import GanPreset, generate, top_up, train_gan
 from nrwatch.training.metrics import classification_metrics
+from nrwatch.training.recipe import oversample
 from nrwatch.training.reproduce_fidelity import fidelity
-from nrwatch.training.sites import Site, reinjected, site_dataset, site_test_set
+from nrwatch.training.sites import Site, reinjected, site_dataset, site_seed, site_test_set
 
 PAPER_INPUT = "magnitude"
 TEST_SHARE = 0.2
@@ -37,7 +38,7 @@ def run_site(
     site: Site, settings: Settings, device: torch.device | None = None, progress: bool = True
 ) -> dict[str, Any]:
     """Both protocols at one site. The result is ready for JSON."""
-    seed = int(np.random.SeedSequence([settings.seed, site.number]).generate_state(1)[0]) >> 1
+    seed = site_seed(settings.seed, site)
     whole = site_dataset(site, seed, inputs=settings.inputs)
     run = _Run(site.number, settings, seed, device, progress)
     result: dict[str, Any] = {
@@ -69,12 +70,6 @@ def held_out_split(
     """(train, test). A fifth of a site holds some seven clean SSBs, so fresh ones replace it."""
     test = site_test_set(site, seed, settings.test_per_class, inputs=settings.inputs)
     return split(whole, TEST_SHARE, seed)[0], test
-
-
-def oversampled(dataset: Dataset, per_class: int) -> Dataset:
-    """Each class's rows, repeated in turn until there are `per_class`."""
-    members = [np.flatnonzero(dataset.labels == label) for label in (0, 1)]
-    return dataset.select(np.concatenate([np.resize(rows, per_class) for rows in members]))
 
 
 @dataclass(frozen=True)
@@ -109,7 +104,7 @@ def _held_out(
     made, _ = run.generated(train, input)
     recipes = {
         "none": train,
-        "oversampling": oversampled(train, run.settings.per_class),
+        "oversampling": oversample(train, per_class=run.settings.per_class),
         "fresh-noise": noisy,
         "gan": made,
         "gan-and-real": top_up(train, made, run.settings.per_class),

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from timing import Row, cpu_seconds
+from benchmarks.timing import Row, cpu_seconds
 from torch import nn
 from torch.nn import functional
 

@@ -55,7 +55,8 @@ class Autoencoder(nn.Module):
 
     def decode(self, code: Tensor) -> Tensor:
         output: Tensor = self.decoder(code)
-        return output[..., : self._length]
+        # Even a slice of the whole costs its gradient a copy.
+        return output if output.shape[2] == self._length else output[..., : self._length]
 
     def forward(self, rows: Tensor) -> Tensor:
         return self.decode(self.encoder(rows))

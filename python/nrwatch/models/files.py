@@ -87,7 +87,9 @@ def load_model(path: Path | str = DEFAULT_MODEL) -> Model:
         # On the meta device, a description that asks for a huge network allocates nothing.
         with torch.device("meta"):
             network = Classifier(Architecture(**fields))
-        network.load_state_dict({name: t.float() for name, t in tensors.items()}, assign=True)
+        # Copies are aligned in memory, which a matrix product's rounding depends on.
+        weights = {name: t.to(torch.float32, copy=True) for name, t in tensors.items()}
+        network.load_state_dict(weights, assign=True)
         tail = Tail(**description["tail"])
     except InputError:
         raise

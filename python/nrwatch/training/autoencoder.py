@@ -93,7 +93,10 @@ def reconstruction_loss(autoencoder: Autoencoder, rows: Tensor, preset: Preset) 
     if preset.noise_factor:
         noisy = rows + preset.noise_factor * torch.randn(rows.shape, device=rows.device)
     code = autoencoder.encoder(noisy)
-    loss = nn.functional.mse_loss(autoencoder.decode(code), rows)
+    output = autoencoder.decode(code)
+    if not rows.is_contiguous():  # the gradient comes back in the order of these axes
+        output, rows = output.mT, rows.mT
+    loss = nn.functional.mse_loss(output, rows)
     if preset.sparsity_factor:
         loss = loss + preset.sparsity_factor * sparsity_penalty(code, preset.sparsity_probability)
     return loss

@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from benchmarks.timing import Row, cpu_seconds
 from torch import nn
 from torch.nn import functional
 
+from benchmarks.timing import Row, cpu_seconds
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.models.autoencoder import Autoencoder, Classifier
 from nrwatch.models.gan import Critic, GanArchitecture, Generator

@@ -29,8 +29,10 @@ Search::Search(std::size_t fft_size, SearchTables tables)
       offsets_(2 * max_reach + 1),
       delays_(delay_steps + 1),
       forward_(fft_size, Fft::forward),
-      inverse_(block, Fft::backward),
+      inverse_{{block, Fft::backward}, {block, Fft::backward}},
       symbol_fft_(symbol, Fft::forward) {
+  for (int n_id_2 = 0; n_id_2 < 3; ++n_id_2)
+    std::copy_n(&tables_.matched[n_id_2 * block], block, &matched_[n_id_2][margin]);
   for (std::size_t i = 0; i < taper_.size(); ++i)
     taper_[i] = 0.5 - 0.5 * std::cos(M_PI * (i + 0.5) / taper_.size());
   for (int k = 0; k < symbol; ++k) {
@@ -55,7 +57,7 @@ std::size_t Search::block_of(double sample) const {
 // few bins, and would otherwise swamp every correlation. False if there is nothing to search.
 bool Search::select(const cf32* spectrum, const Band& band) {
   const auto n = static_cast<std::ptrdiff_t>(fft_size_);
-  const std::size_t first = ((band.centre_bin - block / 2 - margin) % n + n) % n;
+  const std::size_t first = ((band.centre_bin - block / 2) % n + n) % n;
   const std::size_t head = std::min(bins_.size(), fft_size_ - first);
   std::copy_n(spectrum + first, head, bins_.begin());
   std::copy_n(spectrum, bins_.size() - head, bins_.begin() + head);
@@ -66,11 +68,11 @@ bool Search::select(const cf32* spectrum, const Band& band) {
   for (cf32& bin : bins_) bin *= gain;
 
   std::array<float, 63> some;
-  for (std::size_t i = 0; i < some.size(); ++i) some[i] = std::norm(bins_[17 * i]);
+  for (std::size_t i = 0; i < some.size(); ++i) some[i] = std::norm(bins_[16 * i + 15]);
   std::nth_element(some.begin(), some.begin() + 31, some.end());
-  std::array<float, block + 2 * margin> limit;
+  std::array<float, block> limit;
   limit.fill(spike_over_median * some[31]);
-  std::array<std::uint32_t, block + 2 * margin> spikes;
+  std::array<std::uint32_t, block> spikes;
   const std::size_t count = simd::above(bins_.data(), limit.data(), spikes.data(), limit.size());
   for (std::size_t i = 0; i < count; ++i)
     bins_[spikes[i]] *= limit[0] / std::norm(bins_[spikes[i]]);
@@ -80,8 +82,8 @@ bool Search::select(const cf32* spectrum, const Band& band) {
 // Turns the selected band into chips, and adds the PSS peaks before `stop` to the lane.
 void Search::correlate(const Band& band, std::size_t index, double stop, Lane& lane) {
   Chips& chips = lane.chips[index % 2];
-  std::copy_n(bins_.begin() + margin, block, inverse_.in());
-  std::copy_n(inverse_.run(), block, chips.begin());
+  std::copy_n(bins_.begin(), block, inverse_[0].in());
+  std::copy_n(inverse_[0].run(), block, chips.begin());
 
   const double origin = static_cast<double>(index * hop_input_);
   const int lags = std::min<double>(hop, std::ceil((stop - origin) / chip_) - guard);
@@ -98,20 +100,33 @@ void Search::correlate(const Band& band, std::size_t index, double stop, Lane& l
   }
 
   const std::size_t older = lane.peaks.size();
-  std::array<std::uint32_t, hop> hits;
-  for (int step = -band.reach; step <= band.reach; ++step) {
-    for (int n_id_2 = 0; n_id_2 < 3; ++n_id_2) {
-      simd::multiply(&bins_[margin + bins_per_step * step], &tables_.matched[n_id_2 * block],
-                     inverse_.in(), block);
-      const cf32* lag = inverse_.run() + guard;
-      const std::size_t count = simd::above(lag, limit.data(), hits.data(), lags);
-      for (std::size_t i = 0; i < count; ++i) {
-        const int t = hits[i];
-        const float here = std::norm(lag[t]);
-        if (here > std::norm(lag[t - 1]) && here >= std::norm(lag[t + 1]))
-          lane.peaks.push_back(
-              {origin + (guard + t) * chip_, coarse_gate * here / limit[t], step, n_id_2});
+  const auto pick = [&](const cf32* lag, int step, int n_id_2) {
+    std::array<std::uint32_t, hop> hits;
+    const std::size_t count = simd::above(lag, limit.data(), hits.data(), lags);
+    for (std::size_t i = 0; i < count; ++i) {
+      const int t = hits[i];
+      const float here = std::norm(lag[t]);
+      if (here > std::norm(lag[t - 1]) && here >= std::norm(lag[t + 1]))
+        lane.peaks.push_back(
+            {origin + (guard + t) * chip_, coarse_gate * here / limit[t], step, n_id_2});
+    }
+  };
+  // Only offsets a whole subcarrier apart are transformed. The difference of two neighbours is
+  // the correlation at the offset between them, under a sine window that costs 0.9 dB.
+  std::array<cf32, hop + 2> between;
+  for (int n_id_2 = 0; n_id_2 < 3; ++n_id_2) {
+    const cf32* below = nullptr;
+    for (int step = -band.reach, turn = 0; step <= band.reach; step += 2, turn ^= 1) {
+      Fft& inverse = inverse_[turn];
+      simd::multiply(bins_.data(), &matched_[n_id_2][margin - bins_per_step * step], inverse.in(),
+                     block);
+      const cf32* lag = inverse.run() + guard;
+      pick(lag, step, n_id_2);
+      if (below) {
+        simd::half_difference(lag - 1, below - 1, between.data(), lags + 2);
+        pick(between.data() + 1, step - 1, n_id_2);
       }
+      below = lag;
     }
   }
   if (lane.peaks.size() > older + most_peaks) {

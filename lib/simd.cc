@@ -110,7 +110,13 @@ cf32 Inner(const cf32* a, const cf32* b, std::size_t n) {
   return sum;
 }
 
-// A plain loop, which the compiler vectorizes for each instruction set.
+// Plain loops, which the compiler vectorizes for each instruction set.
+void HalfDifference(const cf32* a, const cf32* b, cf32* HWY_RESTRICT out, std::size_t n) {
+  const float *x = reinterpret_cast<const float*>(a), *y = reinterpret_cast<const float*>(b);
+  float* z = reinterpret_cast<float*>(out);
+  for (std::size_t i = 0; i < 2 * n; ++i) z[i] = (x[i] - y[i]) * 0.70710678f;
+}
+
 void Accumulate(cf32 gain, const cf32* HWY_RESTRICT a, cf32* HWY_RESTRICT out, std::size_t n) {
   const float* x = reinterpret_cast<const float*>(a);
   float* y = reinterpret_cast<float*>(out);
@@ -237,6 +243,7 @@ HWY_EXPORT(Multiply);
 HWY_EXPORT(MultiplyPlanar);
 HWY_EXPORT(Dot);
 HWY_EXPORT(Inner);
+HWY_EXPORT(HalfDifference);
 HWY_EXPORT(Accumulate);
 HWY_EXPORT(Project);
 HWY_EXPORT(CountExtremes);
@@ -258,6 +265,10 @@ cf32 dot(const cf32* a, const cf32* b, std::size_t n) { return HWY_DYNAMIC_DISPA
 
 cf32 inner(const cf32* a, const cf32* b, std::size_t n) {
   return HWY_DYNAMIC_DISPATCH(Inner)(a, b, n);
+}
+
+void half_difference(const cf32* a, const cf32* b, cf32* out, std::size_t n) {
+  HWY_DYNAMIC_DISPATCH(HalfDifference)(a, b, out, n);
 }
 
 void accumulate(cf32 gain, const cf32* a, cf32* out, std::size_t n) {

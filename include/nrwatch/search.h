@@ -83,8 +83,9 @@ class Search {
   std::vector<float> taper_;
   SssMatcher sss_;
   std::vector<Symbol> offsets_, delays_;
-  Fft forward_, inverse_, symbol_fft_;
-  std::array<cf32, block + 2 * margin> bins_;
+  Fft forward_, inverse_[2], symbol_fft_;
+  std::array<cf32, block + 2 * margin> matched_[3] = {};  // with room to shift
+  alignas(64) Chips bins_;
   std::mutex busy_;
 };
 

@@ -25,6 +25,9 @@ cf32 inner(const cf32* a, const cf32* b, std::size_t n);
 // The sum of |a|^2.
 inline float energy(const cf32* a, std::size_t n) { return inner(a, a, n).real(); }
 
+// out = (a - b) / sqrt(2).
+void half_difference(const cf32* a, const cf32* b, cf32* out, std::size_t n);
+
 // out += gain * a.
 void accumulate(cf32 gain, const cf32* a, cf32* out, std::size_t n);
 

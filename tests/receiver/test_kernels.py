@@ -53,9 +53,9 @@ def plain_score(samples, rate_hz, scs_hz, start, frequency_hz, sequence):
     ("rate_hz", "scs_hz", "count"),
     [(3.84e6, 15000, 4001), (7.77e6, 30000, 9973), (15.36e6, 15000, 16001), (19.5e6, 15000, 20011)],
 )
-@pytest.mark.parametrize("delay_s", [0.0, 0.283e-3, 0.411e-3])
-def test_search_matches_a_plain_correlation(rate_hz, scs_hz, count, delay_s):
-    cell = Cell(pci=777, scs_hz=scs_hz, delay_s=delay_s, cfo_hz=scs_hz, traffic=0)
+@pytest.mark.parametrize(("delay_s", "steps"), [(0.0, 2), (0.283e-3, -1), (0.411e-3, 3)])
+def test_search_matches_a_plain_correlation(rate_hz, scs_hz, count, delay_s, steps):
+    cell = Cell(pci=777, scs_hz=scs_hz, delay_s=delay_s, cfo_hz=steps * scs_hz / 2, traffic=0)
     simulation = Simulation(Scene(rate_hz, cells=(cell,), snr_db=3, seed=5))
     samples, (truth,) = simulation.render(0, 2 * count), simulation.ssbs(0, count)
     searcher, window = Searcher(rate_hz, scs_hz), SampleWindow(rate_hz)
@@ -64,7 +64,7 @@ def test_search_matches_a_plain_correlation(rate_hz, scs_hz, count, delay_s):
     best = max(found, key=lambda c: c.pss + c.sss)
 
     assert best.pci == 777
-    assert best.frequency_hz == pytest.approx(scs_hz, abs=scs_hz / 4)
+    assert best.frequency_hz == pytest.approx(cell.cfo_hz, abs=scs_hz / 4)
     assert best.sample == pytest.approx(truth.sample, abs=0.2 * rate_hz / (128 * scs_hz))
     prefix, symbol = np.array([9, 137]) / 128 * rate_hz / scs_hz
     for score, place, sequence in ((best.pss, 0, pss(0)), (best.sss, 2, sss(777))):

@@ -7,7 +7,6 @@ they refine a sighting and never make one.
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,8 +67,19 @@ class SchmidlCox:
             cfo * scs_hz,
             math.sqrt(phase_var) / (2 * math.pi) * scs_hz,
         )
-        return replace(
-            sighting, sample=sample, sample_std=sample_std, cfo_hz=cfo_hz, cfo_std_hz=cfo_std_hz
+        s = sighting
+        return Sighting(
+            sample,
+            s.ssb_offset_hz,
+            cfo_hz,
+            scs_hz,
+            s.pci,
+            s.dmrs_index,
+            True,
+            sample_std,
+            cfo_std_hz,
+            s.period_s,
+            s.false_pss_power,
         )
 
 

@@ -18,7 +18,7 @@ _DEFAULT_PERIOD = 4  # half-frames: the 20 ms that a phone assumes (TS 38.213, 4
 _OPENING_CPU_S = 0.4  # spent on the whole band after the first cell, looking for slower ones
 _LOST_LOAD = 0.1  # cores for the whole band, at least, while no cell is in sight
 _RETUNE_REACH = 6.5  # subcarriers: while no cell is in sight, the radio may have been fine-tuned
-_NEAR_LOAD = 0.085  # by default the tracked frequencies get one half-frame in nine
+_NEAR_LOAD = 0.145  # by default the tracked frequencies get one half-frame in fifteen
 
 
 def _stride(load: float, budget: float) -> int:
@@ -47,8 +47,8 @@ class Watch:
             self._wide_until = index + self._opening
         in_sight = any(not track.misses for track in tracks)
         stride = _stride(self._load, self._budget if in_sight else max(self._budget, _LOST_LOAD))
-        near_stride = _stride(_NEAR_LOAD, self._budget if in_sight else max(self._budget, 0.01))
-        if stride <= near_stride + 2:  # so narrow a search that it can stand for both
+        near_stride = _stride(_NEAR_LOAD, self._budget if in_sight else max(self._budget, 0.02))
+        if stride <= 2 * near_stride:  # so narrow a search that it can stand for both
             stride = min(stride, near_stride)
         if index <= self._wide_until or index % stride == 0:
             return self._wide

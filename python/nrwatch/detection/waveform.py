@@ -28,8 +28,7 @@ def interference(observation: Observation, comparison: Comparison) -> Wave:
         cells[0, SYNC] -= (o.channel[0, SYNC] - c.pss_gain * expected_pss(o.channel)) * pss(
             o.pci % 3
         )
-    wave = o.samples - snippet.modulate(cells)[:, _WITH_PREFIX].ravel()
-    wave = wave.astype(np.complex128)
+    wave = (o.samples - snippet.modulate(cells)[:, _WITH_PREFIX].ravel()).astype(np.complex128)
     usual = c.colour.mean(axis=0)
     for carrier in np.flatnonzero(usual > 3 * np.median(usual)):
         if usual[carrier] == usual[max(carrier - 1, 0) : carrier + 2].max():

@@ -1,0 +1,1 @@
+"""Speed, memory and acquisition, measured beside baselines. See docs/speed.md."""

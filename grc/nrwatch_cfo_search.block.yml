@@ -73,7 +73,7 @@ documentation: |-
     Complex baseband samples, at any scale.
 
   Output:
-    The same samples, up to 6 ms later, with an "ssb" tag at the start of each SSB. Its value is a dictionary: sample, ssb_offset_hz, cfo_hz, scs_hz, pci, found and more.
+    The same samples, up to 6 ms later, with an "ssb" tag at the start of each SSB. Its value is a dictionary: sample, ssb_offset_hz, cfo_hz, scs_hz, pci, dmrs_index, found, sample_std, cfo_std_hz, period_s and false_pss_power.
 
   Parameters:
     Sample Rate (Hz): of the input, 3.6e6 or more.

@@ -74,7 +74,7 @@ documentation: |-
     Complex baseband samples, at any scale.
 
   Output:
-    ssb: one PDU per SSB. The vector is its four symbols with their prefixes, centred and resampled to sample_rate (384 x spacing). The metadata holds sample, time_s, pci, ssb_index, ssb_offset_hz, cfo_hz, scs_hz, found, period_s, mib, signal_power, noise_power, and the 4 x 240 matrices grid, residual and channel.
+    ssb: one PDU per SSB. The vector is its four symbols with their prefixes, centred and resampled to sample_rate (384 x spacing). The metadata holds sample, time_s, pci, ssb_index, ssb_offset_hz, cfo_hz, scs_hz, found, period_s, mib, signal_power, noise_power, neighbours, neighbour_power, tone_power, doubt_power, clipped, aside_power, false_pss_power, and the 4 x 240 matrices grid, residual, channel and leakage.
 
   Parameters:
     Sample Rate (Hz): of the input, 3.6e6 or more.

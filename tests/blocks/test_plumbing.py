@@ -10,6 +10,7 @@ import pmt
 import pytest
 from gnuradio import blocks, gr
 
+from blocks.harness import playing
 from nrwatch.blocks.messages import QUEUE_LIMIT, Publisher, Subscriber
 from nrwatch.blocks.runtime import live_blocks, run
 from nrwatch.blocks.streams import Inlet, Source, StreamStage, Tag
@@ -175,3 +176,38 @@ def test_ctrl_c_flushes_first():
         "try: run(top)\nexcept KeyboardInterrupt: print('interrupted')"
     )
     assert run_script(push=push, main=main).stdout.split()[-2:] == ["flushed", "interrupted"]
+
+
+def test_an_inlets_window_holds_8_ms_before_each_chunk_even_after_the_end():
+    sent, history, ends = ramp(1_700_001), round(8e-3 * RATE), []
+
+    def check(samples=(), tags=()):
+        end = sink.window.end
+        start = max(end - len(samples) - history, 0)
+        np.testing.assert_array_equal(sink.window.take(start, end - start), sent[start:end])
+        ends.append(end)
+
+    top, sink = gr.top_block(), Inlet("Sink", RATE, check, check)
+    top.connect(playing(sent, RATE, (7, 100_000, 1, 500_000)), sink)
+    run(top)
+    assert ends[-2:] == [len(sent)] * 2
+    with pytest.raises(IndexError, match="left the window"):
+        sink.window.take(0, 1)
+
+
+def test_confided_objects_keep_their_place_among_published_messages():
+    publisher, received = Publisher("Out", "out"), []
+
+    def finish():
+        for number in range(0, 600, 2):
+            publisher.confide(number)
+            publisher.publish("out", pmt.from_long(number + 1))
+
+    top = gr.top_block()
+    top.connect(blocks.vector_source_c([0]), Inlet("Sink", RATE, nothing, finish, publisher.close))
+    top.msg_connect(
+        publisher, "out", Subscriber("In", "in", received.extend, nothing, nothing), "in"
+    )
+    run(top)
+    assert received[::2] == list(range(0, 600, 2))
+    assert [pmt.to_long(message) for message in received[1::2]] == list(range(1, 600, 2))

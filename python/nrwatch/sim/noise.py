@@ -7,7 +7,9 @@ import numpy as np
 
 from nrwatch.sim.common import Samples, Seed, amplitude
 
-_PIECE = 1 << 14  # samples at a time, so that the temporaries stay in cache
+# Samples at a time: the temporaries stay in the cache, and in a flowgraph, where each NumPy call
+# hands over the GIL, the calls are few.
+_PIECE = 1 << 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,11 +37,15 @@ def add_awgn(
     deviation = np.float32(math.sqrt(variance) / amplitude(ratio_db))
     words = np.random.PCG64(seed)
     words.advance(int(start) % 2**128)
+    scratch = np.empty((3, min(len(out), _PIECE)), np.float32)
     for first in range(0, len(out), _PIECE):
         piece = out[first : first + _PIECE]
-        halves = words.random_raw(len(piece)).view(np.uint32).astype(np.float32)
-        uniform = (halves[0::2] + np.float32(0.5)) * np.float32(2.0**-32)
-        radius = deviation * np.sqrt(-np.log(uniform))
-        angle = halves[1::2] * np.float32(2 * np.pi * 2.0**-32)
-        piece.real += radius * np.cos(angle)
-        piece.imag += radius * np.sin(angle)
+        radius, angle, part = scratch[:, : len(piece)]
+        radius[:], angle[:] = words.random_raw(len(piece)).view(np.uint32).reshape(-1, 2).T
+        radius += np.float32(0.5)
+        radius *= np.float32(2.0**-32)  # uniform in (0, 1]
+        np.sqrt(np.negative(np.log(radius, radius), radius), radius)
+        radius *= deviation
+        angle *= np.float32(2 * np.pi * 2.0**-32)
+        piece.real += np.multiply(np.cos(angle, part), radius, part)
+        piece.imag += np.multiply(np.sin(angle, part), radius, part)

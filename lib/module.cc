@@ -91,6 +91,15 @@ void bind_search(py::module_& module) {
           "samples"_a.noconvert(), "bands"_a);
 }
 
+void add_gaussian(const Array<std::uint32_t>& words, float deviation, Array<cf32> out) {
+  checked(out, {-1}, "out");
+  const std::uint32_t* random = checked(words, {2 * out.size()}, "words");
+  cf32* samples = out.mutable_data();
+  const std::size_t count = out.size();
+  const py::gil_scoped_release unlocked;
+  simd::add_gaussian(random, deviation, samples, count);
+}
+
 }  // namespace
 }  // namespace nrwatch
 
@@ -98,6 +107,8 @@ PYBIND11_MODULE(_kernels, module) {
   module.doc() = "The receiver's hot loops. The headers in include/nrwatch give their contracts.";
   module.def("instruction_sets", &nrwatch::simd::instruction_sets);
   module.def("use_instruction_set", &nrwatch::simd::use_instruction_set, "name"_a);
+  module.def("add_gaussian", &nrwatch::add_gaussian, "words"_a.noconvert(), "deviation"_a,
+             "out"_a.noconvert());
   nrwatch::bind_downconverter(module);
   nrwatch::bind_search(module);
   nrwatch::bind_polar(module);

@@ -11,6 +11,8 @@
 
 #include <hwy/highway.h>
 
+#include <hwy/contrib/math/math-inl.h>
+
 HWY_BEFORE_NAMESPACE();
 namespace nrwatch::simd {
 namespace HWY_NAMESPACE {
@@ -221,6 +223,39 @@ void Polyphase(const float* re, const float* im, const float* taps, std::size_t 
   }
 }
 
+HWY_INLINE void AddGaussianLanes(const std::uint32_t* words, float deviation, float* out) {
+  const Tag d;
+  const hn::RebindToUnsigned<Tag> du;
+  const hn::RebindToSigned<Tag> di;
+  hn::Vec<decltype(du)> first, second;
+  hn::LoadInterleaved2(du, words, first, second);
+  const auto fraction = [&](hn::Vec<decltype(du)> word) HWY_ATTR {
+    const Vec whole = hn::ConvertTo(d, hn::BitCast(di, hn::ShiftRight<1>(word)));
+    return hn::MulAdd(whole, hn::Set(d, 0x1p-31f), hn::Set(d, 0x1p-32f));
+  };
+  const Vec power = hn::Abs(hn::Log(d, fraction(first)));
+  const Vec radius = hn::Mul(hn::Sqrt(power), hn::Set(d, deviation));
+  const Vec angle = hn::Mul(fraction(second), hn::Set(d, 2 * M_PI));
+  Vec re, im;
+  hn::LoadInterleaved2(d, out, re, im);
+  hn::StoreInterleaved2(hn::MulAdd(radius, hn::Cos(d, angle), re),
+                        hn::MulAdd(radius, hn::Sin(d, angle), im), d, out);
+}
+
+void AddGaussian(const std::uint32_t* words, float deviation, cf32* out, std::size_t n) {
+  const std::size_t lanes = hn::Lanes(Tag());
+  std::size_t i = 0;
+  for (; i + lanes <= n; i += lanes)
+    AddGaussianLanes(words + 2 * i, deviation, reinterpret_cast<float*>(out + i));
+  // The tail goes through the same arithmetic, so a sample does not depend on its place.
+  std::uint32_t last_words[2 * hn::MaxLanes(Tag())] = {};
+  cf32 last[hn::MaxLanes(Tag())] = {};
+  std::copy(words + 2 * i, words + 2 * n, last_words);
+  std::copy(out + i, out + n, last);
+  AddGaussianLanes(last_words, deviation, reinterpret_cast<float*>(last));
+  std::copy_n(last, n - i, out + i);
+}
+
 void Hadamard(float* table) {
   const hn::CappedTag<float, 8> d;
   for (std::size_t apart = 8; apart < 1024; apart *= 2)
@@ -251,6 +286,7 @@ HWY_EXPORT(Power);
 HWY_EXPORT(Peak);
 HWY_EXPORT(Above);
 HWY_EXPORT(Polyphase);
+HWY_EXPORT(AddGaussian);
 HWY_EXPORT(Hadamard);
 
 void multiply(const cf32* a, const cf32* b, cf32* out, std::size_t n) {
@@ -296,6 +332,10 @@ std::size_t above(const cf32* a, const float* limit, std::uint32_t* indices, std
 void polyphase(const float* re, const float* im, const float* taps, std::size_t phases,
                std::size_t width, double first, double step, cf32* out, std::size_t n) {
   HWY_DYNAMIC_DISPATCH(Polyphase)(re, im, taps, phases, width, first, step, out, n);
+}
+
+void add_gaussian(const std::uint32_t* words, float deviation, cf32* out, std::size_t n) {
+  HWY_DYNAMIC_DISPATCH(AddGaussian)(words, deviation, out, n);
 }
 
 void hadamard(float* table) { HWY_DYNAMIC_DISPATCH(Hadamard)(table); }

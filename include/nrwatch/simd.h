@@ -54,6 +54,9 @@ void polyphase(const float* re, const float* im, const float* taps, std::size_t 
 // The Walsh-Hadamard transform, in place, down each of the 8 columns of a (128, 8) table.
 void hadamard(float* table);
 
+// Adds complex Gaussian noise of this deviation: the Box-Muller transform of pairs of random words.
+void add_gaussian(const std::uint32_t* words, float deviation, cf32* out, std::size_t n);
+
 // The instruction sets that this machine can run, best first.
 std::vector<std::string> instruction_sets();
 

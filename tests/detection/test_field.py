@@ -32,6 +32,17 @@ def test_each_jammer_is_one_incident_rightly_described(kind, sjr_db):
     assert incident.end_s == pytest.approx(1.6, abs=0.25)
 
 
+@pytest.mark.parametrize("kind", ["ofdm", "false_pss"])
+def test_pulses_and_sweeps_do_not_pass_for_a_neighbour_that_excuses_the_next_jammer(kind):
+    jammers = (
+        Jammer("sweep", 5, ((1.1, 1.6),), period_s=3.1e-3),
+        Jammer("pulsed", 5, ((1.6, 2.1),), period_s=0.93e-3, duty=0.15),
+        Jammer(kind, 17, ((3.1, 3.4),)),
+    )
+    incidents = events_of(replace(SITE, jammers=jammers), 3.5, Incident)
+    assert incidents[-1].start_s == pytest.approx(3.1, abs=0.1)
+
+
 def test_an_incident_gives_the_span_hit():
     scene = replace(SITE, jammers=(Jammer("partial_band", 5, ((1.1, 1.4),), band=(30, 90)),))
     (incident,) = events_of(scene, 1.5, Incident)

@@ -46,9 +46,10 @@ def test_each_check_holds_its_own_limit():
 
 def test_one_threshold_serves_all_sites_and_an_unjudged_ssb_is_a_miss():
     jammers = [None] * 100 + [["barrage", 27]] * 2
+    own = [jammer and jammer[1] for jammer in jammers]
     results = [
-        {"jammers": jammers, "scores": {"cae": [*range(100), 150, None]}},
-        {"jammers": jammers, "scores": {"cae": [*range(100, 200), 197, 198]}},
+        {"jammers": jammers, "own_sjr_db": own, "scores": {"cae": [*range(100), 150, None]}},
+        {"jammers": jammers, "own_sjr_db": own, "scores": {"cae": [*range(100, 200), 197, 198]}},
     ]
     measured = curves.summarize(BARRAGE, results)["detectors"]["cae"]
     assert (measured["threshold"], measured["false_alarms"]["share"]) == (197, 0.01)

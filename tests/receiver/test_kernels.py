@@ -41,6 +41,17 @@ def test_downconverter_takes_bad_samples_for_silence(bad, where):
     assert not out.any()
 
 
+@pytest.mark.parametrize("count", [1, 7, 33, 1001])
+def test_gaussian_noise_is_the_box_muller_transform(count):
+    words = np.random.default_rng(2).integers(2**32, size=2 * count, dtype=np.uint32)
+    words[:2] = 0
+    out = noise(count)
+    first, second = (words.reshape(-1, 2).T + 1.0) / 2**32
+    expected = out + 3 * np.sqrt(-np.log(first)) * np.exp(2j * np.pi * second)
+    _kernels.add_gaussian(words, 3.0, out)
+    np.testing.assert_allclose(out, expected, atol=1e-4)
+
+
 def plain_score(samples, rate_hz, scs_hz, start, frequency_hz, sequence):
     """Correlate one symbol with a sequence, by a slow Fourier transform at the input's rate."""
     n = np.arange(round(start), round(start + rate_hz / scs_hz))

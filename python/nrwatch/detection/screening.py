@@ -144,7 +144,8 @@ class Screen:
             "bursts or gated noise": self._bursts,
             "narrowband or swept energy": (self._lumps - tones) / 2,
             "noise that comes and goes": self._flicker(traffic),
-            "noise that is gated onto them": self._gated / max(self._asides, 1) * self.decoded,
+            "noise that is gated onto them": self._gated / max(self._asides, 1) * self.decoded
+            - tones,
         }
 
     def _tones(self) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from nrwatch.detection import waveform
 from nrwatch.detection.baseline import Comparison
+from nrwatch.detection.residual import SHAPES
 from nrwatch.receiver.snippet import PREFIX
 from nrwatch.receiver.types import Observation
 
@@ -14,6 +15,8 @@ MEMORY_S = 60.0  # how long a cell that is out of sight may still be sending tra
 _FORGETTING = 0.8
 _SURE_AFTER = 3  # SSBs
 _IN_STEP = np.arange(-PREFIX // 3, PREFIX + 6)  # where a synchronized cell's prefixes start
+_ELSEWHERE = slice(3 * PREFIX, -2 * PREFIX)
+_FALSE_PSS_Z = 12.0
 _PATCHY = 0.3  # a steady spectrum gives 0.1
 
 
@@ -40,14 +43,23 @@ class TrafficTest:
             self._inferred_power = 0.0
         excess = (c.ratio - 1) * usual
         known = excess < MARGIN * max(neighbour_power, self._inferred_power * c.signal_power)
-        if not known and excess > MARGIN * c.signal_power:
+        # An uncancelled neighbour's SSB has a PSS too, but it fills the other symbols as well.
+        forged = c.shape_z[SHAPES.index("pss_peak")] > _FALSE_PSS_Z and (
+            c.ratio < 1.5 or c.residual.grid[0].mean() > 2
+        )
+        if forged or (not known and excess > MARGIN * c.signal_power):
             return False
 
         self._add(o, c)
-        prefixes = np.abs(self._profile if known else self._profile[_IN_STEP]).max()
+        profile = np.abs(self._profile)
+        prefixes = profile.max() if known else profile[_IN_STEP].max()
         if prefixes < 0.45 * self._expected:
             return None if known and self._count < _SURE_AFTER else False
-        if self._count > 1 and self._patchiness > _PATCHY:
+        # Pulses and sweeps are patchy too, and correlate by chance, but not at one place alone.
+        distinct = profile[_IN_STEP].max() > max(
+            0.6 * self._expected, 2.5 * profile[_ELSEWHERE].max()
+        )
+        if self._count >= _SURE_AFTER and distinct and self._patchiness > _PATCHY:
             # Over the cell's own power, so that it outlasts a change of gain.
             busiest = (self._blocks.max() * c.ratio - 1) * usual / c.signal_power
             self._inferred_power, self._inferred_s = max(self._inferred_power, busiest), o.time_s

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nrwatch import _kernels
 from nrwatch.sim.common import Samples, Seed, amplitude
 
 # Samples at a time: the temporaries stay in the cache, and in a flowgraph, where each NumPy call
@@ -34,18 +35,9 @@ def add_awgn(
     any word, and its period is 2^128, so the noise needs no state and never repeats.
     """
     variance = reference.re_power * reference.rate_hz / reference.scs_hz
-    deviation = np.float32(math.sqrt(variance) / amplitude(ratio_db))
+    deviation = math.sqrt(variance) / amplitude(ratio_db)
     words = np.random.PCG64(seed)
     words.advance(int(start) % 2**128)
-    scratch = np.empty((3, min(len(out), _PIECE)), np.float32)
     for first in range(0, len(out), _PIECE):
         piece = out[first : first + _PIECE]
-        radius, angle, part = scratch[:, : len(piece)]
-        radius[:], angle[:] = words.random_raw(len(piece)).view(np.uint32).reshape(-1, 2).T
-        radius += np.float32(0.5)
-        radius *= np.float32(2.0**-32)  # uniform in (0, 1]
-        np.sqrt(np.negative(np.log(radius, radius), radius), radius)
-        radius *= deviation
-        angle *= np.float32(2 * np.pi * 2.0**-32)
-        piece.real += np.multiply(np.cos(angle, part), radius, part)
-        piece.imag += np.multiply(np.sin(angle, part), radius, part)
+        _kernels.add_gaussian(words.random_raw(len(piece)).view(np.uint32), deviation, piece)

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <new>
 
 namespace nrwatch {
@@ -49,17 +50,30 @@ fftwf_plan plan(int size, int count, cf32* in, int in_stride, int in_apart, cf32
                      out_apart, direction, FFTW_ESTIMATE);
 }
 
+// A cache line of each hand at a time, because the hands all map to the same sets of the cache.
+template <std::size_t hands>
+void deal(const cf32* __restrict from, cf32* __restrict to, std::size_t each) {
+  for (std::size_t first = 0; first < each; first += 8)
+    for (std::size_t hand = 0; hand < hands; ++hand)
+      for (std::size_t n = first; n < first + 8; ++n)
+        std::memcpy(to + hand * each + n, from + n * hands + hand, sizeof(cf32));
+}
+
 }  // namespace
 
-Fft::Fft(std::size_t size, Direction direction) : size_(size) {
+// Unmeasured, FFTW splits a long power of two in a way that thrashes the cache.
+Fft::Fft(std::size_t size, Direction direction)
+    : shift_(size < 8192 || (size & (size - 1)) ? 0
+             : size == 8192                     ? 2
+                                                : 3),
+      parts_(1 << shift_),
+      part_(size >> shift_) {
   const std::size_t padded = (size + 7) / 8 * 8;
   in_ = static_cast<cf32*>(operator new(2 * padded * sizeof(cf32), alignment));
   out_ = in_ + padded;
   std::fill_n(in_, 2 * padded, cf32{});
-  // Unmeasured, FFTW splits a long power of two in a way that thrashes the cache.
-  const int parts = size < 8192 || (size & (size - 1)) ? 1 : size == 8192 ? 4 : 8;
-  const int part = static_cast<int>(size) / parts;
-  first_ = plan(part, parts, in_, parts, 1, out_, 1, part, direction);
+  const int parts = static_cast<int>(parts_), part = static_cast<int>(part_);
+  first_ = plan(part, parts, in_, 1, part, out_, 1, part, direction);
   if (parts == 1) return;
   second_ = plan(parts, part, out_, part, 1, out_, part, 1, direction);
   for (int p = 1; p < parts; ++p)
@@ -73,10 +87,16 @@ Fft::~Fft() {
   operator delete(in_, alignment);
 }
 
+void Fft::load(const cf32* samples) {
+  if (parts_ == 4) return deal<4>(samples, in_, part_);
+  if (parts_ == 8) return deal<8>(samples, in_, part_);
+  std::copy_n(samples, part_, in_);
+}
+
 const cf32* Fft::run() {
   fftw().execute(first_);
   if (second_) {
-    cf32* later = out_ + size_ - twiddles_.size();
+    cf32* later = out_ + part_;
     simd::multiply(later, twiddles_.data(), later, twiddles_.size());
     fftw().execute(second_);
   }

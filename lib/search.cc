@@ -10,9 +10,9 @@ namespace {
 constexpr int sequence = 127;
 constexpr int delay_steps = 32;  // fractional delays per chip
 // The gates let noise through about once in 100 ms per band; the caller has the last word.
-constexpr float coarse_gate = 7.0f;  // PSS, on the grid of chips
+constexpr float coarse_gate = 7.6f;  // PSS, on the grid of chips
 constexpr float score_cap = 17.0f;   // so that a strong PSS or SSS cannot carry a false other half
-constexpr float joint_gate = 25.5f;
+constexpr float joint_gate = 26.3f;
 constexpr float lone_pss = 28.0f, absent_sss = 12.0f;
 constexpr std::size_t most_peaks = 48;  // per band and block, which bounds the time on any input
 constexpr float spike_over_median = 8.0f;
@@ -186,11 +186,10 @@ std::vector<Candidate> Search::run(const cf32* in, std::size_t count,
   std::vector<Candidate> found;
   bool waiting = false;
   for (std::size_t index = 0; index * hop_input_ < count || waiting; ++index) {
-    cf32* samples = forward_.in();
-    std::copy_n(in + index * hop_input_, fft_size_, samples);
+    forward_.load(in + index * hop_input_);
     for (std::size_t i = 0; i < taper_.size(); ++i) {
-      samples[i] *= taper_[i];
-      samples[fft_size_ - 1 - i] *= taper_[i];
+      forward_.at(i) *= taper_[i];
+      forward_.at(fft_size_ - 1 - i) *= taper_[i];
     }
     const cf32* spectrum = forward_.run();
 

@@ -27,12 +27,16 @@ class Fft {
     return fft;
   }
 
+  // The input. From 8192 points up it may be stored out of order: use load() and at().
   cf32* in() { return in_; }
+  void load(const cf32* samples);
+  cf32& at(std::size_t n) { return in_[(n & (parts_ - 1)) * part_ + (n >> shift_)]; }
   // Unnormalized. Leaves in() as it was. The result lasts until the next call.
   const cf32* run();
 
  private:
-  std::size_t size_;
+  int shift_;
+  std::size_t parts_, part_;  // every parts_-th sample makes one short transform
   cf32* in_;
   cf32* out_;
   fftwf_plan_s* first_;

@@ -17,6 +17,8 @@ dependencies:
   - pyyaml
   - matplotlib-base
   - tqdm
+  - prometheus_client
+  - requests
   # The C++ kernels
   - libhwy
   - fftw
@@ -36,3 +38,4 @@ dependencies:
       - py3gpp
       - clang-format
       - types-PyYAML
+      - types-requests

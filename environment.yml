@@ -7,6 +7,7 @@ dependencies:
   - gnuradio-core
   - gnuradio-grc
   - gnuradio-qtgui
+  - qwt=6.3.0=*_0  # later builds are for Qt 6, and abort under the Qt 5 plots of GNU Radio
   - gnuradio-soapy
   - gnuradio-uhd
   - gnuradio-zeromq

@@ -17,6 +17,8 @@ dependencies:
   - safetensors
   - pyyaml
   - matplotlib-base
+  - jinja2
+  - pillow
   - tqdm
   - prometheus_client
   - requests

@@ -77,10 +77,10 @@ def test_events_have_the_documented_fields():
         "cells": [{"pci": 191, "ssb_offset": -150e3, "beams": [0, 2]}],
     }
     alarm = written(Alarm(1.0, 1.04, "barrage", 10.0, CELLS))
-    assert alarm == {"type": "alarm", "start": 1, "time": 1.04, **jammer}
+    assert alarm == {"type": "alarm", "start": 1, "time": 1.04, "number": 1, **jammer}
     incident = written(Incident(1.0, 2.0, "barrage", 10.0, CELLS, -2e6, 1.5e6, np.True_))
     span = {"start": 1, "end": 2}
-    hit = {"low": -2e6, "high": 1.5e6, "pbch_ok": True}
+    hit = {"low": -2e6, "high": 1.5e6, "pbch_ok": True, "number": 1, "pictures": None}
     assert incident == {"type": "incident", **span, **jammer, **hit}
     outage = written(Outage(1.0, 2.0, "input"))
     assert outage == {"type": "outage", **span, "cause": "input", "pci": None}

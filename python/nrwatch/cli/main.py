@@ -7,6 +7,7 @@ import re
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from nrwatch import __version__
@@ -16,6 +17,7 @@ from nrwatch.errors import InputError
 COMMANDS = {
     "scan": "find the cells and SSBs in a recording",
     "detect": "say when the SSBs in a recording are jammed",
+    "report": "make an HTML report from an event log",
     "calibrate": "save a site profile from a recording of clean air",
     "simulate": "write a recording with a simulated jammer, and its truth",
     "train-cwgan-gp": "train a generator of SSBs, and augment a dataset with it",
@@ -37,6 +39,7 @@ class _Parser(argparse.ArgumentParser):
         self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
+        message = re.sub(r"https?://\S+", "URL", message)  # a webhook's may hold a secret
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
@@ -72,7 +75,24 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
             subparser.description = command.__doc__
             subparser.set_defaults(run=command.run)
             command.add_arguments(subparser)
+            if path := _add_config(subparser, argv):
+                from nrwatch.cli.config import fill_in, read_config
+
+                options = read_config(path, subparser)
+                args = parser.parse_args(argv)
+                fill_in(args, options, subparser)
+                return args
     return parser.parse_args(argv)
+
+
+def _add_config(parser: argparse.ArgumentParser, argv: Sequence[str]) -> Path | None:
+    """Add --config, and find its value early: the file may hold what `parser` requires."""
+    early = _Parser(prog=parser.prog, add_help=False)
+    for each in (parser, early):
+        each.add_argument(
+            "--config", type=Path, metavar="FILE", help="options in YAML; those typed here win"
+        )
+    return early.parse_known_args(argv)[0].config
 
 
 def _limit_threads() -> None:

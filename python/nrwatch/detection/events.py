@@ -27,6 +27,22 @@ class CellHit:
 
 
 @dataclass(frozen=True, slots=True)
+class Pictures:
+    """The jammer on one beam, in dB over its usual noise. See `nrwatch.detection.pictures`."""
+
+    pci: int
+    ssb_index: int
+    ssb_offset_hz: float
+    scs_hz: int
+    time_s: float  # of the SSB in the spectrogram
+    ssbs: int  # how many the grid is the mean of
+    low_db: int
+    high_db: int
+    spectrogram: str
+    grid: str
+
+
+@dataclass(frozen=True, slots=True)
 class Alarm:
     """An incident has opened. `time_s` is when that was decided, `start_s` when it began."""
 
@@ -35,6 +51,7 @@ class Alarm:
     kind: str
     sjr_db: float
     cells: tuple[CellHit, ...]
+    number: int = 1  # within the run; its incident has the same
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +66,8 @@ class Incident:
     low_hz: float
     high_hz: float
     pbch_ok: bool  # whether most of the jammed SSBs still decoded
+    number: int = 1
+    pictures: Pictures | None = None  # None when a false PSS fell only between the SSBs
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nrwatch.detection.events import CellHit
+from nrwatch.detection.events import CellHit, Pictures
 from nrwatch.detection.kinds import Hit, band, classify
+from nrwatch.detection.pictures import draw
 from nrwatch.nr.grid import SYNC
 from nrwatch.receiver.channel import NOISE_SHARE
 from nrwatch.receiver.types import Observation
@@ -84,9 +85,8 @@ class Evidence:
         if not self._beams:
             spans = [(key, (SYNC.start, SYNC.stop - 1)) for key in self._baited]
             return _summary("false_pss", self._baited_power, self._bait_power, spans, True)
-        most = max(sums.count for sums in self._beams.values())
-        steady = [sums for sums in self._beams.values() if 2 * sums.count >= most]
-        best = max(steady, key=lambda sums: sums.signal_power)
+        steady = self._steady()
+        best = steady[0]
         kind = classify(best.kept)
         # Beams meet the same jammer, so the others help to average one that comes and goes.
         carrier = beam_key(best.kept[0].observation)[:2]
@@ -95,6 +95,20 @@ class Evidence:
         pss_band = (SYNC.start, SYNC.stop - 1) if kind == "false_pss" else None
         spans = [(key, pss_band or band(sums.excess)) for key, sums in self._beams.items()]
         return _summary(kind, best.signal_power, jammer, spans, 2 * best.decoded > best.count)
+
+    def pictures(self) -> Pictures | None:
+        """Of the beam that the summary goes by. The spectrogram is that of its median SSB."""
+        if not self._beams:
+            return None
+        best = self._steady()[0]
+        hits = sorted(best.kept, key=lambda hit: hit.comparison.ratio)
+        return draw(hits[len(hits) // 2], best.excess / NOISE_SHARE / best.count, best.count)
+
+    def _steady(self) -> list[_BeamSums]:
+        """The beams that were hit throughout, strongest first."""
+        most = max(sums.count for sums in self._beams.values())
+        steady = [sums for sums in self._beams.values() if 2 * sums.count >= most]
+        return sorted(steady, key=lambda sums: -sums.signal_power)
 
 
 def _summary(

@@ -54,6 +54,7 @@ class Incidents:
         self._beams: dict[BeamKey, _History] = defaultdict(_History)
         self._baits: deque[Observation] = deque(maxlen=VOTES)
         self._episode: _Episode | None = None
+        self._number = 0
 
     def under_way(self, observation: Observation) -> bool:
         """Whether this beam's last SSB was part of an open incident."""
@@ -114,12 +115,13 @@ class Incidents:
     def _begin(self, first: Observation, since_s: float | None = None) -> _Episode:
         # It came on at some time since the SSB before.
         start_s = max((first.time_s if since_s is None else since_s) - first.period_s / 2, 0.0)
+        self._number += 1
         self._episode = _Episode(start_s, first.time_s, first.period_s)
         return self._episode
 
     def _alarm(self, episode: _Episode, now_s: float) -> list[Event]:
         found = episode.evidence.summary()
-        return [Alarm(episode.start_s, now_s, found.kind, found.sjr_db, found.cells)]
+        return [Alarm(episode.start_s, now_s, found.kind, found.sjr_db, found.cells, self._number)]
 
     def tick(self, now_s: float, final: bool = False) -> list[Event]:
         """Close the episode if it is over, or if the stream is."""
@@ -142,5 +144,7 @@ class Incidents:
                 low_hz=found.low_hz,
                 high_hz=found.high_hz,
                 pbch_ok=found.pbch_ok,
+                number=self._number,
+                pictures=episode.evidence.pictures(),
             )
         ]

@@ -34,6 +34,7 @@ class Capture:
     sample_count: int
     annotations: tuple[Annotation, ...] = ()
     header_bytes: int = 0
+    about: tuple[tuple[str, str], ...] = ()  # as in Metadata
 
     def read_into(self, start: int, out: NDArray[np.complex64]) -> int:
         """Fill `out` from sample `start` on. Returns the number read, fewer only at the end."""
@@ -138,6 +139,7 @@ def open_capture(
         sample_count=count,
         annotations=metadata.annotations,
         header_bytes=metadata.header_bytes,
+        about=metadata.about,
     )
 
 

@@ -11,6 +11,7 @@ from nrwatch.errors import InputError
 META_SUFFIX = ".sigmf-meta"
 DATA_SUFFIX = ".sigmf-data"
 MAX_METADATA_BYTES = 256 << 20
+_ABOUT = {"description": "core:description", "author": "core:author", "hardware": "core:hw"}
 
 Annotation = dict[str, Any]  # with SigMF's keys, such as "core:sample_start" and "core:label"
 
@@ -26,6 +27,7 @@ class Metadata:
     annotations: tuple[Annotation, ...] = ()
     header_bytes: int = 0
     trailing_bytes: int = 0
+    about: tuple[tuple[str, str], ...] = ()  # its description, author and hardware
 
 
 def sigmf_pair(path: str | os.PathLike[str]) -> tuple[Path, Path]:
@@ -65,6 +67,7 @@ def _interpret(path: Path, document: Any) -> Metadata:
         annotations=tuple(dict(annotation) for annotation in recording.get_annotations()),
         header_bytes=_field(captures[0], "core:header_bytes", int) or 0,
         trailing_bytes=_field(about, "core:trailing_bytes", int) or 0,
+        about=tuple((name, str(about[key])) for name, key in _ABOUT.items() if about.get(key)),
     )
 
 

@@ -30,10 +30,12 @@ def write_sigmf(
     frequency_hz: float | None = None,
     annotations: Iterable[Annotation] = (),
     description: str = "",
+    segments: Iterable[dict[str, object]] = ({"core:sample_start": 0},),
 ) -> Path:
     """Stream `chunks` into a cf32 SigMF pair, and return the path of its metadata.
 
     `path` is either file or their stem. A pair already there stays until both new files are whole.
+    `segments` are SigMF's captures, one for each unbroken run of samples.
     """
     from sigmf import SigMFFile
 
@@ -48,7 +50,7 @@ def write_sigmf(
                 "core:description": description,
                 "core:extensions": [EXTENSION],
             },
-            "captures": [{"core:sample_start": 0, **tuning}],
+            "captures": [{**tuning, **segment} for segment in segments],
             "annotations": sorted(annotations, key=lambda each: each["core:sample_start"]),
         }
     )

@@ -3,20 +3,33 @@
 from __future__ import annotations
 
 import argparse
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from nrwatch.errors import InputError
 
 if TYPE_CHECKING:
     from nrwatch.detection.events import Event, Incident
     from nrwatch.sim import Scene
 
 _DURATION_S = 3.0
+_LAB = Path(__file__).resolve().parents[3] / "examples" / "lab.grc"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the noise, fading and traffic")
+    parser.add_argument("--gui", action="store_true", help="open the lab, with live controls")
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.gui:
+        return _open_lab(args.seed)
+
     from nrwatch.blocks.flowgraphs import run_detection
     from nrwatch.cli.output import Output
     from nrwatch.detection import Detector, DetectorConfig
@@ -39,6 +52,24 @@ def run(args: argparse.Namespace) -> int:
         source = (scene, _DURATION_S)
         output.finish(run_detection(source, search, config, on_events, output.show_progress))
     print(_compare(scene, incidents))
+    return 0
+
+
+def _open_lab(seed: int) -> int:
+    """Compile and run the example itself, so that this shows what GRC would."""
+    if seed < 0:
+        raise InputError(f"the seed must be 0 or more, not {seed}")
+    if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        raise InputError("--gui needs a display, and DISPLAY is not set")
+    if not _LAB.is_file():
+        raise InputError("--gui runs examples/lab.grc: use ./run demo --gui in the source tree")
+    with tempfile.TemporaryDirectory() as folder:
+        grcc = subprocess.run(["grcc", "-o", folder, _LAB], capture_output=True, text=True)
+        if grcc.returncode:
+            raise OSError(f"grcc could not compile {_LAB}: {grcc.stdout}{grcc.stderr}")
+        lab = runpy.run_path(f"{folder}/lab.py")
+    sys.argv[1:] = ["--seed", str(seed)]
+    lab["main"]()
     return 0
 
 

@@ -1,0 +1,36 @@
+"""The detector with a front panel."""
+
+import time
+from typing import Any
+
+from nrwatch.blocks.detector import CaeDetector
+from nrwatch.blocks.monitor.board import Board
+from nrwatch.blocks.monitor.panel import Panel
+from nrwatch.detection.events import Event, Verdict
+
+
+class JammingMonitor(CaeDetector):
+    """A `CaeDetector`, with the same parameters and ports, that shows its findings in `widget`.
+
+    Records hold no residual grid, so the monitor judges the SSBs itself rather than listen to a
+    detector. Make it in Qt's thread, once there is a QApplication.
+    """
+
+    def __init__(self, **parameters: Any) -> None:
+        super().__init__(**parameters)
+        self.board = Board()
+        self.widget = Panel(self.board)
+        self._period_s = 0.0
+
+    def _report(self, events: list[Event]) -> None:
+        for event in events:
+            if isinstance(event, Verdict):
+                self._period_s = event.observation.period_s
+        self.board.add(events)
+        threshold = self._detector.threshold(self._period_s)
+        self.board.advance(self._now_s, self._progress.alive, threshold, time.monotonic())
+        super()._report(events)
+
+    def _close(self) -> None:
+        self.board.end()
+        super()._close()

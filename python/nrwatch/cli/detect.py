@@ -1,9 +1,10 @@
-"""Run the detector's flowgraph on a recording, and say when its SSBs are jammed."""
+"""Run the detector's flowgraph on a recording or a radio, and say when its SSBs are jammed."""
 
 import argparse
 from pathlib import Path
 
 from nrwatch.cli.options import add_receiver_options, open_input
+from nrwatch.cli.unattended import add_output_options, check_outputs, open_sensor, start_record
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,10 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="false alarms a day to aim for (default: %(default)s)",
     )
+    add_output_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    capture, search = open_input(args)  # first, so that bad input is refused without a wait
+    source, search = open_input(args)  # first, so that bad input is refused without a wait
+    capture = check_outputs(args, source)
     if args.profile:
         from nrwatch.detection.profile import load_profile
 
@@ -47,6 +50,7 @@ def run(args: argparse.Namespace) -> int:
     from nrwatch.blocks.flowgraphs import run_detection
     from nrwatch.cli.output import Output
     from nrwatch.detection import Detector, DetectorConfig
+    from nrwatch.detection.events import Event, Verdict
 
     config = DetectorConfig(
         model=args.model,
@@ -55,7 +59,28 @@ def run(args: argparse.Namespace) -> int:
         detector=args.detector,
         profile=args.profile,
     )
-    Detector(config)  # checks the model and loads torch before the clock starts
-    with Output(search, capture.sample_count, args.json) as output:
-        output.finish(run_detection(capture, search, config, output.add, output.show_progress))
+    # Checks the model and loads torch before the clock starts.
+    start = start_record(args, source, Detector(config).threshold())
+    with (
+        open_sensor(args, start, capture) as sensor,
+        Output(search, source.sample_count, args.json) as output,
+    ):
+
+        def on_events(events: list[Event]) -> None:
+            records = output.add(events)
+            if sensor:
+                shares = (each.observation.clipped for each in events if isinstance(each, Verdict))
+                sensor.status.clip(float(max(shares, default=0)))
+                sensor.add(records)
+
+        def on_progress(samples: int) -> None:
+            output.show_progress(samples)
+            if sensor:
+                sensor.progress(samples)
+
+        remember = sensor.evidence.remember if sensor and sensor.evidence and not capture else None
+        samples = run_detection(source, search, config, on_events, on_progress, remember)
+        summary = output.finish(samples, run=start)
+        if sensor:
+            sensor.finish(summary)
     return 0

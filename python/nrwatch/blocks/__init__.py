@@ -10,11 +10,12 @@ from nrwatch.blocks.jammer import AwgnJammer, Jammer
 from nrwatch.blocks.receiver import CfoSearch, SchmidlCoxTiming, SsbExtractor, SsbReceiver
 from nrwatch.blocks.recorder import SsbRecorder
 from nrwatch.blocks.runtime import run
-from nrwatch.blocks.sources import SimulatedCell
+from nrwatch.blocks.sources import CaptureSource, SimulatedCell
 
 __all__ = [
     "AwgnJammer",
     "CaeDetector",
+    "CaptureSource",
     "CfoSearch",
     "Jammer",
     "SchmidlCoxTiming",

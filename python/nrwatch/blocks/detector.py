@@ -2,7 +2,6 @@
 
 import sys
 import time
-from collections import Counter
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -13,9 +12,10 @@ from nrwatch.blocks.messages import Publisher, Subscriber
 from nrwatch.blocks.receiver import SSB_PORT
 from nrwatch.blocks.streams import stream_io
 from nrwatch.detection import Detector, DetectorConfig
-from nrwatch.detection.events import Event
+from nrwatch.detection.events import Clock, Event, Gap
 from nrwatch.errors import InputError
-from nrwatch.io.events import Record, summary_record, to_record, write_records
+from nrwatch.io.events import Record, Recorder, summary_record, write_records
+from nrwatch.receiver import Observation
 
 VERDICTS_PORT = "verdicts"
 INCIDENTS_PORT = "incidents"
@@ -45,7 +45,7 @@ class CaeDetector(gr.hier_block2):
         model, profile = (Path(path) if path else None for path in (model, profile))
         self._detector = Detector(DetectorConfig(model, profile=profile, **settings))
         self._log = _open_log(log) if log else None
-        self._counts: Counter[str] = Counter()
+        self._recorder = Recorder()
         self._progress = pmts.Progress(sample_count=0, rate_hz=1.0)
         self._now_s = 0.0
 
@@ -63,24 +63,27 @@ class CaeDetector(gr.hier_block2):
         self._detector.false_alarms_per_day = false_alarms_per_day
 
     def _handle(self, messages: list[Any]) -> None:
-        observations = []
+        heard: list[Observation | Event] = []
         for message in messages:
             if observation := pmts.observation_in(message):
-                observations.append(observation)
+                heard.append(observation)
                 self._now_s = max(self._now_s, observation.time_s)
+            elif isinstance(message, Gap | Clock):
+                heard.append(message)
             elif not isinstance(message, pmts.Progress):
                 raise ValueError(f"CAE Detector takes SSB PDUs, not {str(message)[:60]!r}")
             else:
                 self._progress = progress = message
                 self._detector.hear(progress.alive)
-                self._now_s = max(self._now_s, progress.sample_count / progress.rate_hz)
-        self._report(self._detector.push(observations, self._now_s))
+                self._now_s = max(self._now_s, progress.time_s)
+        self._report(self._detector.push(heard, self._now_s))
 
     def _finish(self) -> None:
         self._report(self._detector.flush(self._now_s))
         elapsed_s = time.perf_counter() - self._subscriber.started_at
         progress = self._progress
-        summary = summary_record(self._counts, progress.sample_count, progress.rate_hz, elapsed_s)
+        counts = self._recorder.counts
+        summary = summary_record(counts, progress.sample_count, progress.rate_hz, elapsed_s)
         self._send([summary])
 
     def _close(self) -> None:
@@ -90,13 +93,12 @@ class CaeDetector(gr.hier_block2):
 
     def _report(self, events: list[Event]) -> None:
         if events:
-            self._send([to_record(event) for event in events])
+            self._send(self._recorder.records(events))
 
     def _send(self, records: list[Record]) -> None:
         if self._log:
             write_records(self._log, records)
         for record in records:
-            self._counts[record["type"]] += 1
             port = VERDICTS_PORT if record["type"] == "ssb" else INCIDENTS_PORT
             if self._publisher.has_listeners(port):
                 self._publisher.publish(port, pmts.encode(record))

@@ -1,68 +1,116 @@
 """The flowgraphs that the commands run."""
 
-from collections.abc import Callable
+import signal
+from collections.abc import Callable, Iterable
 
 from gnuradio import gr
 
+from nrwatch.blocks import pmts
 from nrwatch.blocks.runtime import run
+from nrwatch.blocks.signals import handling, stop_request
 from nrwatch.blocks.sources import CaptureSource, SimulatedCell
 from nrwatch.blocks.streams import Inlet, Tag
 from nrwatch.detection import Detector, DetectorConfig
 from nrwatch.detection.events import Event
 from nrwatch.io.captures import Capture
-from nrwatch.receiver import Observation, Receiver, SearchConfig
+from nrwatch.io.live import LiveSource
+from nrwatch.receiver import Observation, SearchConfig
 from nrwatch.receiver.health import is_alive
+from nrwatch.receiver.meter import Level, measure
+from nrwatch.receiver.stream import StreamReceiver
 from nrwatch.receiver.types import Samples
 from nrwatch.sim import Scene
 
 _JUDGE_EVERY_S = 0.25  # of a recording: each call of the model has a fixed cost
+_LIVE_JUDGE_EVERY_S = 0.04
+
+
+class _Judge:
+    """Gathers what the receiver hears, and gives it to the detector every so often."""
+
+    def __init__(
+        self, config: DetectorConfig, every_s: float, on_events: Callable[[list[Event]], None]
+    ) -> None:
+        self._detector, self._every_s, self._on_events = Detector(config), every_s, on_events
+        self._waiting: list[Observation | Event] = []
+        self._judged_s = 0.0
+
+    def add(self, samples: Samples, heard: Iterable[Observation | Event], now_s: float) -> None:
+        self._waiting += heard
+        self._detector.hear(is_alive(samples))
+        if now_s - self._judged_s >= self._every_s or not len(samples):
+            waiting, self._waiting, self._judged_s = self._waiting, [], now_s
+            self._deliver(self._detector.push(waiting, now_s))
+
+    def finish(self, heard: Iterable[Observation | Event], end_s: float) -> None:
+        events = self._detector.push(self._waiting, end_s) + self._detector.push(heard)
+        self._deliver(events + self._detector.flush(end_s))
+
+    def _deliver(self, events: list[Event]) -> None:
+        if events:
+            self._on_events(events)
 
 
 def run_detection(
-    source: Capture | tuple[Scene, float],
+    source: Capture | LiveSource | tuple[Scene, float],
     search_config: SearchConfig,
     detector_config: DetectorConfig,
     on_events: Callable[[list[Event]], None],
     on_progress: Callable[[int], None] | None = None,
+    on_samples: Callable[[int, Samples], None] | None = None,
 ) -> int:
-    """Detect jamming in a recording, or in a scene for so many seconds. Returns the samples read.
+    """Detect jamming in a recording, live, or in a scene for so many seconds.
 
-    The callbacks run in a thread of the flowgraph; `on_progress` gets the samples read so far.
-    What they or the blocks raise is raised here. So is KeyboardInterrupt, once the receiver has
-    been flushed and open incidents closed.
+    Returns the samples read. `on_samples(start, samples)` sees each chunk, valid only during the
+    call, before its events. `on_progress` gets the samples read so far, during a stall too. The
+    callbacks all run in one thread, and what they or the blocks raise is raised here.
+
+    SIGINT and SIGTERM flush the receiver and close open incidents. Live, that is the normal end;
+    otherwise KeyboardInterrupt follows.
     """
-    receiver, detector = Receiver(search_config), Detector(detector_config)
-    rate_hz = search_config.rate_hz
-    every = _JUDGE_EVERY_S * rate_hz if isinstance(source, Capture) else 0
-    waiting: list[Observation] = []
-    judged = 0  # samples
+    every_s = {Capture: _JUDGE_EVERY_S, LiveSource: _LIVE_JUDGE_EVERY_S}.get(type(source), 0.0)
+    judge = _Judge(detector_config, every_s, on_events)
 
-    def deliver(events: list[Event]) -> None:
-        if events:
-            on_events(events)
+    def step(
+        samples: Samples, heard: Iterable[Observation | Event], end: int, now_s: float
+    ) -> None:
+        if on_samples and len(samples):
+            on_samples(end - len(samples), samples)
+        judge.add(samples, heard, now_s)
+        if on_progress:
+            on_progress(end)
+
+    if isinstance(source, LiveSource):
+        from nrwatch.blocks.live import Listener
+
+        with stop_request() as stop, Listener(source, search_config, stop) as listener:
+            for samples, heard in listener:
+                step(samples, heard, listener.end, listener.now_s)
+            judge.finish([], listener.now_s)
+        return listener.end
+
+    receiver = StreamReceiver(search_config)
+    time_s = receiver.continuity.time_s
+    seen = False
+    levels: list[Level] = []  # the last one, while no cell has been seen: it explains why
 
     # One sink runs both, which spares each SSB a change of thread.
     def push(samples: Samples, tags: list[Tag]) -> None:
-        nonlocal judged
-        waiting.extend(receiver.read(window))
-        detector.hear(is_alive(samples))
-        if window.end - judged >= every:
-            judged = window.end
-            deliver(detector.push(waiting, window.end / rate_hz))
-            waiting.clear()
-        if on_progress:
-            on_progress(window.end)
+        nonlocal seen, levels
+        heard = receiver.read(window, pmts.marks_in(tags))
+        seen = seen or any(isinstance(each, Observation) for each in heard)
+        levels = [] if seen else [measure(samples)]
+        step(samples, heard, window.end, time_s(window.end))
 
     def finish() -> None:
-        end_s = window.end / rate_hz
-        events = detector.push(waiting, end_s) + detector.push(receiver.finish(window))
-        deliver(events + detector.flush(end_s))
+        judge.finish([*receiver.finish(window), *levels], time_s(window.end))
 
-    inlet = Inlet("Detect", rate_hz, push, finish)
+    inlet = Inlet("Detect", search_config.rate_hz, push, finish)
     window = inlet.window
     flowgraph = gr.top_block("nrwatch detect")
     flowgraph.connect(
         SimulatedCell(*source) if isinstance(source, tuple) else CaptureSource(source), inlet
     )
-    run(flowgraph)
+    with handling(signal.default_int_handler):
+        run(flowgraph)
     return window.end

@@ -3,16 +3,18 @@
 import dataclasses
 import enum
 import functools
+import math
 import struct
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
 import pmt
 
 from nrwatch.blocks.streams import Tag
+from nrwatch.receiver.continuity import Mark
 from nrwatch.receiver.preamble import Preamble
 from nrwatch.receiver.snippet import FFT_SIZE
 from nrwatch.receiver.types import Observation, Samples, Sighting
@@ -25,6 +27,8 @@ JAMMER_TAG = pmt.intern("jammer")
 SSB_POWER_TAG = pmt.intern("ssb_power")
 RATE_TAG = pmt.intern("rx_rate")
 FREQUENCY_TAG = pmt.intern("rx_freq")
+TIME_TAG = pmt.intern("rx_time")
+GAP_TAG = pmt.intern("gap")
 SAMPLE_RATE_KEY = "sample_rate"
 
 # PMT's wire format for a complex vector: two type bytes, the length, and one byte of padding.
@@ -46,6 +50,7 @@ class Progress:
 
     sample_count: int
     rate_hz: float
+    time_s: float = 0.0
     alive: bool = False  # whether the input has been more than a constant
 
 
@@ -102,6 +107,40 @@ def observation_in(message: Any) -> Observation | None:
 
 def make_tag(offset: float, key: Any, value: Any) -> Tag:
     return Tag(max(round(offset), 0), key, encode(value), _symbol("nrwatch"))
+
+
+def mark_tags(mark: Mark) -> list[Tag]:
+    """Tags in UHD's convention, in which rx_time is whole seconds and their fraction."""
+    numbers = [(RATE_TAG, mark.rate_hz), (FREQUENCY_TAG, mark.frequency_hz)]
+    tags = [make_tag(mark.sample, key, float(value)) for key, value in numbers if value]
+    if mark.clock_s is not None and mark.clock_s >= 0:
+        whole, fraction = divmod(mark.clock_s, 1)
+        value = pmt.make_tuple(pmt.from_uint64(int(whole)), pmt.from_double(fraction))
+        tags.append(Tag(mark.sample, TIME_TAG, value, _symbol("nrwatch")))
+    return tags + ([make_tag(mark.sample, GAP_TAG, mark.cause)] if mark.cause else [])
+
+
+def marks_in(tags: Iterable[Tag]) -> list[Mark]:
+    """What a radio's tags say, sample by sample. A value of the wrong kind says nothing."""
+    said: dict[int, dict[str, Any]] = {}
+    for tag in tags:
+        fields: dict[str, Any] = {}
+        if pmt.eq(tag.key, TIME_TAG):
+            value = pmt.to_python(tag.value)
+            if isinstance(value, tuple) and len(value) == 2 and all(map(_is_quantity, value)):
+                fields["clock_s"] = sum(value)
+        elif pmt.eq(tag.key, RATE_TAG) or pmt.eq(tag.key, FREQUENCY_TAG):
+            if _is_quantity(value := pmt.to_python(tag.value)):
+                fields["rate_hz" if pmt.eq(tag.key, RATE_TAG) else "frequency_hz"] = float(value)
+        elif pmt.eq(tag.key, GAP_TAG):
+            fields["cause"] = "dropped" if str(tag.value) == "dropped" else "overflow"
+        if fields:
+            said.setdefault(tag.offset, {}).update(fields)
+    return [Mark(sample, **fields) for sample, fields in sorted(said.items())]
+
+
+def _is_quantity(value: Any) -> bool:
+    return isinstance(value, int | float) and 0 <= value < math.inf
 
 
 def sighting_tags(sightings: list[Sighting]) -> list[Tag]:

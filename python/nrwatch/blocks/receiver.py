@@ -1,7 +1,8 @@
 """The receiver as three stage blocks, and as one."""
 
+import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,13 @@ from nrwatch.blocks.messages import Publisher
 from nrwatch.blocks.streams import Inlet, StreamStage, Tag, stream_io
 from nrwatch.detection.profile import load_profile
 from nrwatch.errors import InputError
-from nrwatch.receiver import Acquisition, Extractor, Receiver, SchmidlCox, SearchConfig
+from nrwatch.receiver import Acquisition, Extractor, SchmidlCox, SearchConfig
+from nrwatch.receiver.continuity import Clock, Continuity, Gap, Mark
 from nrwatch.receiver.health import is_alive
 from nrwatch.receiver.preamble import PreambleFinder
+from nrwatch.receiver.stream import Heard, StreamReceiver
 from nrwatch.receiver.types import Observation, Samples, Sighting
-from nrwatch.receiver.window import Readable
+from nrwatch.receiver.window import Readable, stretch
 
 READ_AHEAD_S = 0.6e-3  # how far past a sighting stages 2 and 3 read
 READ_BACK_S = 0.25e-3
@@ -53,17 +56,41 @@ class CfoSearch(StreamStage):
     """
 
     def __init__(self, rate_hz: float, profile: str | Path | None = None, **search: Any) -> None:
-        self._acquisition = Acquisition(_search_config(rate_hz, profile, **search))
+        self._config = _search_config(rate_hz, profile, **search)
+        self._acquisition = Acquisition(self._config)
+        self._continuity = Continuity(rate_hz, self._config.frequency_hz)
+        self._first = 0  # sample since the last gap
         super().__init__("CFO Search", rate_hz)
 
     def push(self, samples: Samples, tags: list[Tag]) -> None:
-        found = pmts.sighting_tags(self._acquisition.advance(self.window))
+        sightings = [each for mark in pmts.marks_in(tags) for each in self._heed(mark)]
+        sightings += self._acquisition.advance(self._until(self.window.end))
+        found = pmts.sighting_tags(sightings)
         # The last sample is always held, to carry the tags of what `finish` finds.
         settled = min(self._acquisition.settled, self.window.end - 1)
         self.outlet.write(samples, tags + found, settled)
 
     def finish(self) -> None:
-        self.outlet.tag(pmts.sighting_tags(self._acquisition.finish(self.window)))
+        self.outlet.tag(pmts.sighting_tags(self._acquisition.finish(self._until(self.window.end))))
+
+    def _until(self, end: int) -> Readable:
+        return stretch(self.window, self._first, end)
+
+    def _heed(self, mark: Mark) -> list[Sighting]:
+        """If there is a gap at `mark`, the last sightings before it."""
+        now, before_hz = self._continuity, self._continuity.frequency_hz
+        now.hold_rate(mark, "CFO Search")
+        gap, _ = now.follow(mark)
+        if not gap and now.frequency_hz == before_hz:
+            return []
+        sightings = self._acquisition.finish(self._until(mark.sample))
+        self._first = mark.sample
+        if gap and now.frequency_hz == before_hz:
+            self._acquisition.resume(mark.sample, gap.lost_s)
+        else:
+            config = self._config.retuned(now.frequency_hz, now.rate_hz)
+            self._acquisition.retune(mark.sample, config)
+        return sightings
 
 
 class SchmidlCoxTiming(StreamStage):
@@ -114,9 +141,9 @@ class SchmidlCoxTiming(StreamStage):
 class _SsbSender(gr.hier_block2):
     """A block with a stream in and one PDU per SSB out."""
 
-    def __init__(self, name: str, rate_hz: float) -> None:
+    def __init__(self, name: str, continuity: Continuity) -> None:
         gr.hier_block2.__init__(self, name, stream_io(1), stream_io(0))
-        self._rate_hz = rate_hz
+        self._continuity, rate_hz = continuity, continuity.rate_hz
         self._alive = False
         self._publisher = Publisher(name, SSB_PORT)
         self.message_port_register_hier_out(SSB_PORT)
@@ -125,10 +152,10 @@ class _SsbSender(gr.hier_block2):
         self.window = inlet.window
         self.connect(self, inlet)
 
-    def observe(self, tags: list[Tag]) -> list[Observation]:
+    def observe(self, tags: list[Tag]) -> Sequence[Heard]:
         raise NotImplementedError
 
-    def flush(self) -> list[Observation]:
+    def flush(self) -> Sequence[Heard]:
         raise NotImplementedError
 
     def _push(self, samples: Samples, tags: list[Tag]) -> None:
@@ -138,42 +165,55 @@ class _SsbSender(gr.hier_block2):
     def _finish(self) -> None:
         self._send(self.flush())
 
-    def _send(self, observations: list[Observation]) -> None:
-        for observation in observations:
-            if self._publisher.has_strangers:
-                self._publisher.publish(SSB_PORT, pmts.to_pdu(observation))
+    def _send(self, heard: Sequence[Heard]) -> None:
+        for item in heard:
+            if isinstance(item, Observation) and self._publisher.has_strangers:
+                self._publisher.publish(SSB_PORT, pmts.to_pdu(item))
             else:  # which spares making a PDU and reading it
-                self._publisher.confide(observation)
-        self._publisher.confide(pmts.Progress(self.window.end, self._rate_hz, self._alive))
+                self._publisher.confide(item)
+        end, now = self.window.end, self._continuity
+        self._publisher.confide(pmts.Progress(end, now.rate_hz, now.time_s(end), self._alive))
 
 
 class SsbExtractor(_SsbSender):
     """Stage 3: cuts out, decodes and measures the SSB at each tag."""
 
     def __init__(self, rate_hz: float, frequency_hz: float | None = None) -> None:
-        super().__init__("SSB Extractor", rate_hz)
+        super().__init__("SSB Extractor", Continuity(rate_hz, frequency_hz or None))
+        self._news: list[Gap | Clock] = []  # which wait for the SSBs before them
         self._extractor = Extractor(rate_hz, frequency_hz)
         self._backlog = _Backlog(self.window, rate_hz)
 
-    def observe(self, tags: list[Tag]) -> list[Observation]:
-        return self._extract(list(self._backlog.ready(pmts.split_sightings(tags)[0])))
+    def observe(self, tags: list[Tag]) -> list[Heard]:
+        now = self._continuity
+        for mark in pmts.marks_in(tags):
+            now.hold_rate(mark, "SSB Extractor")
+            before_hz = now.frequency_hz
+            self._news += [each for each in now.follow(mark) if each]
+            if now.frequency_hz != before_hz:
+                self._extractor = Extractor(now.rate_hz, now.frequency_hz)
+        sightings = list(self._backlog.ready(pmts.split_sightings(tags)[0]))
+        return self._extract(sightings, now.time_s(self.window.end) - READ_AHEAD_S)
 
-    def flush(self) -> list[Observation]:
-        return self._extract(self._backlog.rest())
+    def flush(self) -> list[Heard]:
+        return self._extract(self._backlog.rest(), math.inf)
 
-    def _extract(self, sightings: list[Sighting]) -> list[Observation]:
-        return [self._extractor.extract(self.window, each) for each in sightings]
+    def _extract(self, sightings: list[Sighting], until_s: float) -> list[Heard]:
+        heard: list[Heard] = [each for each in self._news if each.time_s <= until_s]
+        del self._news[: len(heard)]
+        heard += [self._extractor.extract(self.window, each) for each in sightings]
+        return sorted(heard, key=lambda each: each.time_s)
 
 
 class SsbReceiver(_SsbSender):
     """Stages 1 to 3 in one block. The parameters are those of `CfoSearch`."""
 
     def __init__(self, rate_hz: float, profile: str | Path | None = None, **search: Any) -> None:
-        self._receiver = Receiver(_search_config(rate_hz, profile, **search))
-        super().__init__("SSB Receiver", rate_hz)
+        self._receiver = StreamReceiver(_search_config(rate_hz, profile, **search))
+        super().__init__("SSB Receiver", self._receiver.continuity)
 
-    def observe(self, tags: list[Tag]) -> list[Observation]:
-        return self._receiver.read(self.window)
+    def observe(self, tags: list[Tag]) -> list[Heard]:
+        return self._receiver.read(self.window, pmts.marks_in(tags))
 
     def flush(self) -> list[Observation]:
         return self._receiver.finish(self.window)

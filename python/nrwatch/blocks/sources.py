@@ -2,26 +2,50 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 
 from nrwatch.blocks import pmts
-from nrwatch.blocks.streams import Source, Tag
+from nrwatch.blocks.streams import Source
 from nrwatch.errors import InputError
-from nrwatch.io.captures import Capture
+from nrwatch.io.captures import Capture, open_capture
+from nrwatch.receiver.continuity import Mark
 from nrwatch.receiver.types import Samples
 from nrwatch.sim import Scene, Simulation
 
 
-def _radio_tags(rate_hz: float, frequency_hz: float | None) -> list[Tag]:
-    values = [(pmts.RATE_TAG, rate_hz), (pmts.FREQUENCY_TAG, frequency_hz)]
-    return [pmts.make_tag(0, key, float(value)) for key, value in values if value]
-
-
 class CaptureSource(Source):
-    """Plays a recording once."""
+    """Plays a recording, with tags at each capture segment. The rest is as for `open_capture`."""
 
-    def __init__(self, capture: Capture) -> None:
-        tags = _radio_tags(capture.rate_hz, capture.frequency_hz)
-        super().__init__("Capture Source", capture.rate_hz, capture.read_into, tags)
+    def __init__(
+        self,
+        capture: Capture | str | Path,
+        rate_hz: float | None = None,
+        frequency_hz: float | None = None,
+        sample_format: str | None = None,
+        repeat: bool = False,
+    ) -> None:
+        if not isinstance(capture, Capture):
+            capture = open_capture(
+                capture, rate_hz or None, frequency_hz or None, sample_format or None
+            )
+        self._capture, self._repeat = capture, repeat
+        super().__init__("Capture Source", capture.rate_hz, self._play)
+
+    def _play(self, start: int, out: Samples) -> int:
+        capture = self._capture
+        lap, at = divmod(start, capture.sample_count)
+        if lap and not self._repeat:
+            return 0
+        count = capture.read_into(at, out)
+        marks = list(capture.marks_between(at, at + count))
+        if not at:
+            first = marks.pop(0) if marks and not marks[0].sample else Mark(0)
+            tuning = replace(first, rate_hz=capture.rate_hz, frequency_hz=capture.frequency_hz)
+            marks.insert(0, replace(tuning, cause="dropped" if lap else None))
+        for mark in marks:
+            for tag in pmts.mark_tags(replace(mark, sample=mark.sample + start - at)):
+                self.add_item_tag(0, *tag)
+        return count
 
 
 class SimulatedCell(Source):
@@ -32,7 +56,7 @@ class SimulatedCell(Source):
             raise InputError(f"the duration must be positive, not {duration_s} s")
         self._simulation = Simulation(scene)
         self._end = duration_s * scene.rate_hz
-        tags = _radio_tags(scene.rate_hz, scene.frequency_hz)
+        tags = pmts.mark_tags(Mark(0, rate_hz=scene.rate_hz, frequency_hz=scene.frequency_hz))
         tags.append(pmts.make_tag(0, pmts.SSB_POWER_TAG, scene.reference))
         super().__init__("Simulated Cell", scene.rate_hz, self._render, tags)
 

@@ -1,42 +1,48 @@
-"""Save a site profile from a recording of clean air, for nrwatch detect --profile."""
+"""Save a site profile from clean air, recorded or live, for nrwatch detect --profile."""
 
 from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nrwatch.cli.options import add_format_options, add_search_options, check_output, open_input
+from nrwatch.cli.options import add_input_options, add_search_options, check_output, open_input
 from nrwatch.errors import InputError
 
 if TYPE_CHECKING:
     from nrwatch.io.captures import Capture
+    from nrwatch.io.live import LiveSource
     from nrwatch.receiver import Observation, SearchConfig
 
-_CHUNK_SAMPLES = 1 << 20
+_LIVE_S = 5.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, metavar="INPUT", help="a SigMF or raw I/Q recording")
+    add_input_options(parser)
     parser.add_argument("-o", "--out", type=Path, required=True, metavar="FILE", help="the profile")
     parser.add_argument(
         "--force", action="store_true", help="save it even if the recording looks jammed"
     )
-    add_format_options(parser)
     add_search_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    capture, search = open_input(args)
-    check_output(args.out, [capture.path])
+    from nrwatch.io.live import LiveSource
+
+    source, search = open_input(args, live_s=_LIVE_S)
+    if isinstance(source, LiveSource):
+        recordings, duration_s = [], source.duration_s
+    else:
+        recordings, duration_s = [source.path], source.sample_count / source.rate_hz
+    check_output(args.out, recordings)
 
     from nrwatch.detection.baseline import decibels
     from nrwatch.detection.calibration import calibrate
     from nrwatch.io.atomic import atomic_write
 
-    result = calibrate(_observe(capture, search), search, capture.sample_count / capture.rate_hz)
+    result = calibrate(_observe(source, search), search, duration_s)
     if result.doubts:
         complaint = f"the recording looks jammed: {'; '.join(result.doubts)}"
         if not args.force:
@@ -52,14 +58,43 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _observe(capture: Capture, search: SearchConfig) -> Iterator[list[Observation]]:
+def _observe(source: Capture | LiveSource, search: SearchConfig) -> Iterator[list[Observation]]:
+    from nrwatch.detection.events import Gap, Outage
+    from nrwatch.io.live import LiveSource
+    from nrwatch.receiver import Observation
+
+    batches = _listen(source, search) if isinstance(source, LiveSource) else _read(source, search)
+    for heard in batches:
+        for item in heard:
+            if isinstance(item, Gap) and item.cause in ("retune", "rate"):
+                raise InputError(
+                    f"the tuning changed at {item.time_s:.3f} s, and a profile holds for only one"
+                )
+            if isinstance(item, Outage):
+                raise InputError(f"the input stalled at {item.start_s:.3f} s")
+        yield [item for item in heard if isinstance(item, Observation)]
+
+
+def _listen(source: LiveSource, search: SearchConfig) -> Iterator[Sequence[object]]:
+    from threading import Event
+
+    from nrwatch.blocks.live import Listener
+
+    with Listener(source, search, Event()) as air:
+        yield from (heard for _, heard in air)
+
+
+def _read(capture: Capture, search: SearchConfig) -> Iterator[Sequence[object]]:
     from tqdm import tqdm
 
-    from nrwatch.receiver import Receiver
+    from nrwatch.io.captures import CaptureReader
+    from nrwatch.receiver.stream import StreamReceiver
 
-    receiver, total = Receiver(search), capture.sample_count
+    receiver, reader, start = StreamReceiver(search), CaptureReader(capture), 0
+    total = capture.sample_count
     with tqdm(total=total, unit="S", unit_scale=True, delay=1, leave=False, disable=None) as bar:
-        for chunk in capture.chunks(_CHUNK_SAMPLES):
-            yield receiver.push(chunk)
-            bar.update(len(chunk))
-    yield receiver.flush()
+        for end in reader.steps():
+            yield receiver.read(reader, capture.marks_between(start, end))
+            bar.update(end - start)
+            start = end
+    yield receiver.finish(reader)

@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from nrwatch.cli.options import open_input
+    from nrwatch.cli.options import open_recording
     from nrwatch.detection.baseline import MIN_SSBS
     from nrwatch.training.captures import Labelled, Recipe, capture_dataset, learn_baselines
     from nrwatch.training.dataset import DEFAULT_INPUTS, concatenate, save_dataset
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
         seed=args.seed,
     )
     recordings = [
-        Labelled(*open_input(argparse.Namespace(**{**vars(args), "input": path})), labels)
+        Labelled(*open_recording(argparse.Namespace(**{**vars(args), "input": path})), labels)
         for labels in ("clean", "annotated", "jammed")
         for path in getattr(args, labels)
     ]

@@ -19,6 +19,7 @@ COMMANDS = {
     "detect": "say when the SSBs in a recording are jammed",
     "report": "make an HTML report from an event log",
     "calibrate": "save a site profile from a recording of clean air",
+    "record": "record a radio or a ZeroMQ stream to SigMF",
     "simulate": "write a recording with a simulated jammer, and its truth",
     "train-cwgan-gp": "train a generator of SSBs, and augment a dataset with it",
     "train-autoencoder": "train a detector on SSB datasets",

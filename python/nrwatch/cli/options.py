@@ -6,6 +6,7 @@ import argparse
 import math
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,10 +14,13 @@ from nrwatch.errors import InputError
 
 if TYPE_CHECKING:
     from nrwatch.io.captures import Capture
+    from nrwatch.io.live import LiveSource
     from nrwatch.receiver import SearchConfig
 
 _FREQUENCY = re.compile(r"(?P<number>.*?)\s*(?P<prefix>[kKMG]?)(?:[Hh]z)?", re.DOTALL)
 _EXPONENTS = {"": "", "k": "e3", "K": "e3", "M": "e6", "G": "e9"}
+_RADIO_RATE_HZ = 15.36e6
+_LIVE_LOAD = 0.4  # cores, for the search until a cell is found
 
 
 def hertz(text: str) -> float:
@@ -40,11 +44,29 @@ def add_format_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--format", help="sample format: cf32, ci16, ci8 or cu8")
 
 
+def add_input_options(parser: argparse.ArgumentParser) -> None:
+    """INPUT, which may be live, and how to read or tune it."""
+    parser.add_argument(
+        "input",
+        metavar="INPUT",
+        help="a SigMF or raw I/Q recording, soapy:ARGS, uhd:ARGS, zmq:ADDRESS or zmq-pull:ADDRESS",
+    )
+    add_format_options(parser)
+    group = parser.add_argument_group("tuning and live input")
+    group.add_argument("--arfcn", type=int, metavar="N", help="centre frequency, as an NR-ARFCN")
+    group.add_argument(
+        "--gscn", type=int, metavar="N", help="the SSB's place, and the centre if none is given"
+    )
+    group.add_argument("--gain", type=float, metavar="DB", help="default: mid-range")
+    group.add_argument("--antenna", metavar="NAME", help="the radio's port")
+    group.add_argument("--duration", type=float, metavar="S", help="stop after this many seconds")
+    group.add_argument("--untagged", action="store_true", help="the ZeroMQ sender passes no tags")
+
+
 def add_receiver_options(parser: argparse.ArgumentParser) -> None:
     """The input, the hints that narrow the search, and --json."""
-    parser.add_argument("input", type=Path, metavar="INPUT", help="a SigMF or raw I/Q recording")
+    add_input_options(parser)
     parser.add_argument("--json", action="store_true", help="write JSON Lines, with every SSB")
-    add_format_options(parser)
     add_search_options(parser)
 
 
@@ -66,22 +88,99 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def open_input(args: argparse.Namespace) -> tuple[Capture, SearchConfig]:
-    """The recording and the search that `add_receiver_options` describes."""
-    from nrwatch.io.captures import open_capture
+def open_input(
+    args: argparse.Namespace, live_s: float = math.inf
+) -> tuple[Capture | LiveSource, SearchConfig]:
+    """The input and the search that `add_receiver_options` describes.
+
+    Live input runs for `live_s` unless --duration is given.
+    """
+    from nrwatch.io.live import SCHEMES
+
+    source: Capture | LiveSource
+    if str(args.input).startswith(SCHEMES):
+        source = open_live(args, live_s)
+        search = replace(_search(args, source), blind_load=_LIVE_LOAD)
+    else:
+        if args.gain is not None or args.antenna or args.untagged:
+            raise InputError("--gain, --antenna and --untagged are for live input")
+        source = _open_capture(args, _centre_hz(args))
+        source = replace(source, frequency_hz=source.frequency_hz or _ssb_hz(args))
+        count = min(source.sample_count, _duration_s(args, math.inf) * source.rate_hz)
+        source = replace(source, sample_count=max(round(count), 1))
+        search = _search(args, source)
+    if ssb_hz := _ssb_hz(args):
+        if args.ssb_offset is not None:
+            raise InputError("give --gscn or --ssb-offset, not both")
+        search = replace(search, ssb_offset_hz=ssb_hz - (source.frequency_hz or ssb_hz))
+    return source, search
+
+
+def open_recording(args: argparse.Namespace) -> tuple[Capture, SearchConfig]:
+    """As `open_input`, for a command with only the format and search options."""
+    capture = _open_capture(args, args.freq)
+    return capture, _search(args, capture)
+
+
+def open_live(args: argparse.Namespace, live_s: float = math.inf) -> LiveSource:
+    """The radio or stream that `add_input_options` describes. Nothing is opened yet."""
+    from nrwatch.io.live import RADIO_SCHEMES, LiveSource
     from nrwatch.receiver import SearchConfig
 
-    capture = open_capture(args.input, args.rate, args.freq, args.format)
-    search = SearchConfig(
-        rate_hz=capture.rate_hz,
-        frequency_hz=capture.frequency_hz,
+    name = str(args.input)
+    if args.format:
+        raise InputError("--format is for raw files: live input is complex floats")
+    if args.rate is None and name.startswith("zmq"):
+        raise InputError(f"{name}: give the stream's sample rate with --rate")
+    rate_hz = _RADIO_RATE_HZ if args.rate is None else args.rate
+    frequency_hz = _centre_hz(args) or _ssb_hz(args)
+    SearchConfig(rate_hz, frequency_hz)  # refuses a rate or frequency that is of no use
+    if args.untagged and name.startswith(RADIO_SCHEMES):
+        raise InputError("--untagged is for ZeroMQ")
+    duration_s = _duration_s(args, live_s)
+    return LiveSource(
+        name, rate_hz, frequency_hz, args.gain, args.antenna, duration_s, not args.untagged
+    )
+
+
+def _open_capture(args: argparse.Namespace, frequency_hz: float | None) -> Capture:
+    from nrwatch.io.captures import open_capture
+
+    return open_capture(args.input, args.rate, frequency_hz, args.format)
+
+
+def _search(args: argparse.Namespace, source: Capture | LiveSource) -> SearchConfig:
+    from nrwatch.receiver import SearchConfig
+
+    return SearchConfig(
+        rate_hz=source.rate_hz,
+        frequency_hz=source.frequency_hz,
         scs_hz=args.scs and args.scs * 1000,
         ssb_offset_hz=args.ssb_offset,
         max_cfo_hz=args.max_cfo,
         pci=args.pci,
         sweep=args.sweep,
     )
-    return capture, search
+
+
+def _centre_hz(args: argparse.Namespace) -> float | None:
+    from nrwatch.nr.raster import arfcn_to_hz
+
+    if args.arfcn is not None and args.freq is not None:
+        raise InputError("give --freq or --arfcn, not both")
+    return args.freq if args.arfcn is None else arfcn_to_hz(args.arfcn)
+
+
+def _ssb_hz(args: argparse.Namespace) -> float | None:
+    from nrwatch.nr.raster import gscn_to_hz
+
+    return None if args.gscn is None else gscn_to_hz(args.gscn)
+
+
+def _duration_s(args: argparse.Namespace, default_s: float) -> float:
+    if args.duration is not None and not args.duration > 0:
+        raise InputError(f"the duration must be above 0 s, not {args.duration:g}")
+    return args.duration or default_s
 
 
 def check_output(out: Path, recordings: list[Path]) -> None:

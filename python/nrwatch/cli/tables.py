@@ -16,6 +16,7 @@ _HEADINGS = (
     "CRC ok",
     "SNR dB",
     "CFO Hz",
+    "SSB MHz",
 )
 
 
@@ -46,11 +47,12 @@ class _Tally:
 class CellTable:
     """A row for each cell, in memory that does not grow with the number of SSBs."""
 
-    def __init__(self) -> None:
-        self._cells: dict[tuple[float, int, int], _Tally] = defaultdict(_Tally)
+    def __init__(self, frequency_hz: float | None = None) -> None:
+        self.frequency_hz = frequency_hz  # the centre, as it is now
+        self._cells: dict[tuple[float, float, int, int], _Tally] = defaultdict(_Tally)
 
     def add(self, ssb: Record) -> None:
-        tally = self._cells[ssb["ssb_offset"], ssb["scs"], ssb["pci"]]
+        tally = self._cells[self.frequency_hz or 0.0, ssb["ssb_offset"], ssb["scs"], ssb["pci"]]
         tally.ssbs += 1
         tally.decoded += ssb["crc_ok"]
         tally.period_s = ssb["period"] or tally.period_s
@@ -63,8 +65,14 @@ class CellTable:
     def lines(self) -> list[str]:
         """The table between blank lines, or nothing when there is no cell."""
         rows = [
-            (str(pci), str(scs_hz // 1000), f"{offset_hz / 1e6:+.3f}", *tally.columns())
-            for (offset_hz, scs_hz, pci), tally in sorted(self._cells.items())
+            (
+                str(pci),
+                str(scs_hz // 1000),
+                f"{offset_hz / 1e6:+.3f}",
+                *tally.columns(),
+                f"{(centre_hz + offset_hz) / 1e6:.3f}" if centre_hz else "-",
+            )
+            for (centre_hz, offset_hz, scs_hz, pci), tally in sorted(self._cells.items())
         ]
         if not rows:
             return []
@@ -74,6 +82,10 @@ class CellTable:
 
 def describe_event(record: Record) -> str:
     """One line for any record but an SSB or the summary."""
+    if record["type"] == "gap":
+        lost = "" if record["lost"] is None else f", {record['lost'] * 1e3:.1f} ms lost"
+        tuned = f" to {record['frequency'] / 1e6:.9g} MHz" if record["cause"] == "retune" else ""
+        return f"gap       {record['time']:7.3f} s{'':11}  {record['cause']}{tuned}{lost}"
     if record["type"] == "clipping":
         return f"clipping  {_span(record)}  {record['share']:.1%} of samples: lower the gain"
     if record["type"] == "outage":
@@ -94,6 +106,8 @@ def describe_summary(summary: Record, verdicts: Counter[str]) -> str:
         text += " (" + ", ".join(f"{count} {name}" for name, count in verdicts.items()) + ")"
     if set(verdicts) - {"learning"}:  # "0 incidents" would say clear of what nobody judged
         text += f", {_count(summary['incidents'], 'incident')}"
+    if summary["drops"]:
+        text += f", {_count(summary['drops'], 'gap')}"
     return f"{text} in {summary['duration']:.4g} s of signal, at {summary['speed']:.3g}x real time."
 
 

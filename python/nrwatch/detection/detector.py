@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nrwatch.detection.baseline import Baseline
 from nrwatch.detection.beam import Beam, Company, Reading, Standing
-from nrwatch.detection.events import Event, State, Verdict
+from nrwatch.detection.events import Event, Gap, State, Verdict
 from nrwatch.detection.evidence import BeamKey, beam_key
 from nrwatch.detection.incidents import VOTES, WINDOW, Incidents
 from nrwatch.detection.kinds import Hit
@@ -54,8 +54,10 @@ class Detector:
         self._config = config = config or DetectorConfig()
         self._scorer = make_scorer(config.detector, config.model)
         self._budget = config.false_alarms_per_day
-        known = load_profile(config.profile).baselines if config.profile else {}
+        profile = load_profile(config.profile) if config.profile else None
+        known = profile.baselines if profile else {}
         self._beams = {key: Beam(config.learning_s, baseline) for key, baseline in known.items()}
+        self._home = (profile.frequency_hz, self._beams) if profile else None
         self._cells: dict[tuple[float, int], dict[int, tuple[float, float]]] = {}
         self._incidents = Incidents()
         self._outages = Outages()
@@ -84,8 +86,39 @@ class Detector:
         windows = math.comb(WINDOW - 1, VOTES - 1) * 86400 / (period_s or 0.02)
         return self._scorer.tail.threshold(min(math.sqrt(self._budget / windows), 0.5))
 
-    def push(self, observations: Iterable[Observation], now_s: float | None = None) -> list[Event]:
-        """Judge these SSBs. `now_s` is how far the stream has come, with SSBs or without."""
+    def push(self, heard: Iterable[Observation | Event], now_s: float | None = None) -> list[Event]:
+        """Judge the SSBs among `heard`, heed its gaps, and pass on whatever is not an SSB.
+
+        `now_s` is how far the stream has come, with SSBs or without.
+        """
+        events: list[Event] = []
+        ssbs: list[Observation] = []
+        for item in heard:
+            if isinstance(item, Observation):
+                ssbs.append(item)
+                continue
+            events += self._judge_all(ssbs)
+            ssbs = []
+            if isinstance(item, Gap) and item.cause in ("retune", "rate"):
+                events += self._retune(item)
+            events.append(item)
+        events += self._judge_all(ssbs)
+        if now_s is not None:
+            events += self._incidents.tick(now_s - _RECEIVER_LAG_S)
+        return events
+
+    def _retune(self, gap: Gap) -> list[Event]:
+        """Spurs and filter edges move with the tuning, so a baseline holds at only one."""
+        if gap.cause == "rate":
+            self._home = None
+        for key in self._beams:
+            self._incidents.forget(key)
+        self._beams, self._cells = {}, {}
+        if self._home and abs((self._home[0] or 0) - (gap.frequency_hz or 0)) < 1:
+            self._beams = self._home[1]
+        return self._incidents.tick(gap.time_s, final=True) + self._outages.restart(gap.time_s)
+
+    def _judge_all(self, observations: list[Observation]) -> list[Event]:
         readings = [self._read(o) for o in observations]
         events: list[Event] = []
         scores = self._scorer.score(readings)
@@ -97,8 +130,6 @@ class Detector:
             events += [*self._outages.add(verdict), verdict, *alarms]
             if o.false_pss_power:
                 events += self._incidents.false_pss(o)
-        if now_s is not None:
-            events += self._incidents.tick(now_s - _RECEIVER_LAG_S)
         return events
 
     def hear(self, alive: bool) -> None:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from nrwatch.receiver.continuity import Clock as Clock
+from nrwatch.receiver.continuity import Gap as Gap
+from nrwatch.receiver.meter import Level as Level
 from nrwatch.receiver.types import Observation
 
 State = Literal["learning", "clear", "jammed", "lost"]
@@ -89,4 +92,4 @@ class Clipping:
     share: float
 
 
-Event = Verdict | Alarm | Incident | Outage | Clipping
+Event = Verdict | Alarm | Incident | Outage | Clipping | Gap | Clock | Level

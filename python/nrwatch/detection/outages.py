@@ -26,6 +26,7 @@ class Outages:
     def __init__(self) -> None:
         self._cells: dict[int, _Cell] = {}
         self._started = False
+        self._since_s = 0.0  # when the search for a first cell began
         self.heard = False  # whether the input has been anything but constant
         self._clipping: Clipping | None = None
         self._clipped = 0
@@ -52,11 +53,17 @@ class Outages:
         events = self._start(end_s) + self._watch_clipping(float("inf"), 0.0)
         return events + [event for pci, cell in cells.items() for event in _close(cell, pci, end_s)]
 
+    def restart(self, time_s: float) -> list[Event]:
+        """The radio has been tuned elsewhere, and has no cell until it finds one there."""
+        events = self.flush(time_s)
+        self._started, self._since_s = False, time_s
+        return events
+
     def _start(self, time_s: float) -> list[Event]:
         started, self._started = self._started, True
-        if started or time_s < _SHORTEST_S:
+        if started or time_s - self._since_s < _SHORTEST_S:
             return []
-        return [Outage(0.0, time_s, "cell" if self.heard else "input")]
+        return [Outage(self._since_s, time_s, "cell" if self.heard else "input")]
 
     def _watch_clipping(self, time_s: float, share: float) -> list[Event]:
         events: list[Event] = []

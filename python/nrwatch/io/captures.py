@@ -1,10 +1,11 @@
 """Reading recordings, SigMF or raw, in pieces of any size and with flat memory."""
 
+import bisect
 import logging
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BufferedReader
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from nrwatch.errors import InputError
 from nrwatch.io.formats import FORMAT_OF_EXTENSION, SampleFormat, parse_format
 from nrwatch.io.metadata import META_SUFFIX, Annotation, Metadata, read_metadata, sigmf_pair
+from nrwatch.receiver.continuity import Mark
 
 _MAX_HZ = 1e12
 _DECODED = 1 << 16  # I and Q values at a time, so that they stay in the cache
@@ -35,6 +37,13 @@ class Capture:
     annotations: tuple[Annotation, ...] = ()
     header_bytes: int = 0
     about: tuple[tuple[str, str], ...] = ()  # as in Metadata
+    marks: tuple[Mark, ...] = ()  # one for each capture segment
+
+    def marks_between(self, start: int, end: int) -> tuple[Mark, ...]:
+        low, high = (
+            bisect.bisect_left(self.marks, n, key=lambda m: m.sample) for n in (start, end)
+        )
+        return self.marks[low:high]
 
     def read_into(self, start: int, out: NDArray[np.complex64]) -> int:
         """Fill `out` from sample `start` on. Returns the number read, fewer only at the end."""
@@ -139,8 +148,16 @@ def open_capture(
         sample_count=count,
         annotations=metadata.annotations,
         header_bytes=metadata.header_bytes,
+        marks=tuple(_corrected(mark, metadata, frequency_hz) for mark in metadata.marks),
         about=metadata.about,
     )
+
+
+def _corrected(mark: Mark, metadata: Metadata, frequency_hz: float | None) -> Mark:
+    """A frequency given in place of the first segment's moves the others with it."""
+    if not (mark.frequency_hz and metadata.frequency_hz and frequency_hz):
+        return replace(mark, frequency_hz=None)
+    return replace(mark, frequency_hz=mark.frequency_hz - metadata.frequency_hz + frequency_hz)
 
 
 def _describe(path: Path) -> Metadata:

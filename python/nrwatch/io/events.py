@@ -1,15 +1,17 @@
 """Observations and events as plain records, and records as JSON Lines."""
 
+import bisect
 import dataclasses
 import json
 import math
 from collections import Counter
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import Any, TextIO
 
 import numpy as np
 
-from nrwatch.detection.events import Event, Verdict
+from nrwatch.detection.events import Clock, Event, Level, Verdict
 from nrwatch.receiver.types import Observation
 
 Record = dict[str, Any]
@@ -28,6 +30,8 @@ _MIB_FIELDS = (
     "cell_barred",
     "intra_freq_reselection_allowed",
 )
+_UTC_KEYS = (("time", "utc"), ("start", "start_utc"), ("end", "end_utc"))
+_MAX_CLOCKS = 1 << 16
 _encode = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
 
 
@@ -43,6 +47,43 @@ def to_record(item: Observation | Event) -> Record:
     return {"type": type(item).__name__.lower(), **_plain(item)}
 
 
+def utc_text(utc_s: float) -> str:
+    """ISO 8601, to the microsecond, as SigMF has it."""
+    return datetime.fromtimestamp(utc_s, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+class Recorder:
+    """Turns one run's events into records, with UTC where it is known, and counts their types."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self._clocks: list[Clock] = []
+
+    def records(self, items: Iterable[Observation | Event]) -> list[Record]:
+        records: list[Record] = []
+        for item in items:
+            if isinstance(item, Clock):
+                self._clocks.append(item)
+                # An incident may have begun at any of them, so the oldest are only thinned.
+                if len(self._clocks) > _MAX_CLOCKS:
+                    del self._clocks[1 : _MAX_CLOCKS // 2 : 2]
+                if records and records[-1]["type"] == "gap":
+                    self._date(records[-1])  # a gap is dated by the first sample after it
+            elif not isinstance(item, Level):
+                records.append(self._date(to_record(item)))
+        self.counts.update(record["type"] for record in records)
+        return records
+
+    def _date(self, record: Record) -> Record:
+        for key, name in _UTC_KEYS if self._clocks else ():
+            if (time_s := record.get(key)) is not None:
+                # Records are rounded to a nanosecond.
+                after = bisect.bisect(self._clocks, time_s + 1e-9, key=lambda c: c.time_s)
+                clock = self._clocks[max(after - 1, 0)]
+                record[name] = utc_text(clock.utc_s + time_s - clock.time_s)
+        return record
+
+
 def summary_record(counts: Counter[str], samples: int, rate_hz: float, elapsed_s: float) -> Record:
     """The last record of a run. `counts` holds how many records there were of each type."""
     return {
@@ -53,7 +94,7 @@ def summary_record(counts: Counter[str], samples: int, rate_hz: float, elapsed_s
         "ssbs": counts["ssb"],
         "incidents": counts["incident"],
         "outages": counts["outage"],
-        "drops": 0,  # a file waits for its reader
+        "drops": counts["gap"],
         "elapsed": round(elapsed_s, 6),
         "msps": round(samples / elapsed_s / 1e6, 3),
         "speed": round(samples / rate_hz / elapsed_s, 4),

@@ -3,10 +3,12 @@
 import json
 import os
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from nrwatch.errors import InputError
+from nrwatch.receiver.continuity import Mark
 
 META_SUFFIX = ".sigmf-meta"
 DATA_SUFFIX = ".sigmf-data"
@@ -27,6 +29,7 @@ class Metadata:
     annotations: tuple[Annotation, ...] = ()
     header_bytes: int = 0
     trailing_bytes: int = 0
+    marks: tuple[Mark, ...] = ()  # one for each capture segment
     about: tuple[tuple[str, str], ...] = ()  # its description, author and hardware
 
 
@@ -67,8 +70,28 @@ def _interpret(path: Path, document: Any) -> Metadata:
         annotations=tuple(dict(annotation) for annotation in recording.get_annotations()),
         header_bytes=_field(captures[0], "core:header_bytes", int) or 0,
         trailing_bytes=_field(about, "core:trailing_bytes", int) or 0,
+        marks=tuple(sorted(map(_mark, captures), key=lambda mark: mark.sample)),
         about=tuple((name, str(about[key])) for name, key in _ABOUT.items() if about.get(key)),
     )
+
+
+def _mark(capture: dict[str, Any]) -> Mark:
+    cause = capture.get("nrwatch:gap")
+    return Mark(
+        sample=_field(capture, "core:sample_start", int) or 0,
+        clock_s=_utc_s(capture.get("core:datetime")),
+        frequency_hz=_field(capture, "core:frequency", int, float) or None,
+        cause=cause if cause in ("overflow", "dropped") else None,
+    )
+
+
+def _utc_s(text: Any) -> float | None:
+    """None for a time that is missing or garbled: the samples are of use without it."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except (TypeError, ValueError):
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _field(section: dict[str, Any], key: str, *types: type) -> Any:

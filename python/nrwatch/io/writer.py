@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nrwatch.io.atomic import atomic_write
+from nrwatch.io.events import utc_text
 from nrwatch.io.metadata import Annotation, sigmf_pair
 
 EXTENSION = {"name": "nrwatch", "version": "1.0.0", "optional": True}
@@ -23,6 +25,14 @@ def annotation(label: str, start: int, count: int, **details: object) -> Annotat
     }
 
 
+def segment(
+    start: int, frequency_hz: float | None, utc_s: float, gap: str | None
+) -> dict[str, Any]:
+    """A SigMF capture segment. `gap` says why it does not follow on from the one before."""
+    fields = {"core:frequency": frequency_hz, "core:datetime": utc_text(utc_s), "nrwatch:gap": gap}
+    return {"core:sample_start": start} | {key: value for key, value in fields.items() if value}
+
+
 def write_sigmf(
     path: str | os.PathLike[str],
     chunks: Iterable[NDArray[np.complex64]],
@@ -35,7 +45,8 @@ def write_sigmf(
     """Stream `chunks` into a cf32 SigMF pair, and return the path of its metadata.
 
     `path` is either file or their stem. A pair already there stays until both new files are whole.
-    `segments` are SigMF's captures, one for each unbroken run of samples.
+    `segments` are SigMF's captures, one for each unbroken run of samples. They are read last, so
+    `chunks` may add to them.
     """
     from sigmf import SigMFFile
 
@@ -50,14 +61,18 @@ def write_sigmf(
                 "core:description": description,
                 "core:extensions": [EXTENSION],
             },
-            "captures": [{**tuning, **segment} for segment in segments],
+            "captures": [],
             "annotations": sorted(annotations, key=lambda each: each["core:sample_start"]),
         }
     )
     recording.validate()
     with atomic_write(meta_path, "w") as meta, atomic_write(data_path) as data:
-        recording.dump(meta)
-        meta.flush()  # so that a full disk shows before the old samples are replaced
         for chunk in chunks:
             data.write(np.ascontiguousarray(chunk, "<c8").data)
+        for each in segments:
+            fields: dict[str, Any] = {**tuning, **each}
+            recording.add_capture(fields["core:sample_start"], fields)
+        recording.validate()
+        recording.dump(meta)
+        meta.flush()  # so that a full disk shows before the old samples are replaced
     return meta_path

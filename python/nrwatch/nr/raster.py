@@ -24,3 +24,10 @@ def raster_points_hz(low_hz: float, high_hz: float) -> list[float]:
     first = bisect_left(_GSCNS, low_hz, key=gscn_to_hz)
     end = bisect_right(_GSCNS, high_hz, key=gscn_to_hz)
     return [gscn_to_hz(gscn) for gscn in _GSCNS[first:end]]
+
+
+def arfcn_to_hz(arfcn: int) -> float:
+    """The frequency of an NR-ARFCN below 24.25 GHz (table 5.4.2.1-1)."""
+    if not 0 < arfcn <= 2_016_666:
+        raise InputError(f"NR-ARFCN {arfcn} is outside 1 to 2016666")
+    return arfcn * 5e3 if arfcn < 600_000 else 3000e6 + (arfcn - 600_000) * 15e3

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from nrwatch.nr.numerology import HALF_FRAME_S, SSB_SYMBOLS
 from nrwatch.receiver import snippet, sync
-from nrwatch.receiver.config import SearchConfig
+from nrwatch.receiver.config import Expected, SearchConfig
 from nrwatch.receiver.false_pss import lone_pss
 from nrwatch.receiver.search import Candidate
 from nrwatch.receiver.track import LONGEST_PERIOD, Fix, Track
@@ -30,6 +30,7 @@ _NEW_SCORE = 46.0
 _TRACKED_PSS_CAP = 8.0
 _TRACKED_SCORE = 28.0
 _SURE_INDEX = 15.0
+_LONGEST_SKIP_S = 2.0  # over a longer gap, the clock's drift may take an SSB out of reach
 
 
 class Acquisition:
@@ -44,11 +45,40 @@ class Acquisition:
         self._index = 0
         self._jumped_at = -math.inf
         self._false_pss: dict[float, float] = {}  # by SSB offset, until a sighting can carry it
+        self._first = 0  # sample since the last gap
+        self._first_index = 0
+        self._mislaid: list[Expected] = []  # beams whose timing a gap has taken
+
+    @property
+    def _start(self) -> int:
+        """The first sample of the next slice."""
+        return self._first + (self._index - self._first_index) * self._slice
+
+    def resume(self, sample: int, lost_s: float | None) -> None:
+        """Go on at `sample` after a gap, having called `finish` on the stream before it."""
+        self._first, self._first_index, self._jumped_at = sample, self._index, -math.inf
+        if lost_s is not None and lost_s <= _LONGEST_SKIP_S:
+            for track in self._tracks:
+                track.skip(lost_s * self._config.rate_hz, sample)
+            return
+        self._watch.regain(self._index, self._tracks)
+        self._mislaid += [
+            Expected(t.offset_hz, t.scs_hz, t.pci, t.dmrs_index, t.period * HALF_FRAME_S)
+            for t in self._tracks
+            if t.period
+        ]
+        self._tracks = []
+
+    def retune(self, sample: int, config: SearchConfig) -> None:
+        """As `resume`, but start afresh with `config`, which has the same rate."""
+        self._config, self._watch = config, Watch(config)
+        self._tracks, self._mislaid, self._false_pss = [], [], {}
+        self.resume(sample, None)
 
     @property
     def settled(self) -> int:
         """No sighting will come for a sample before this."""
-        return max(self._index * self._slice - self._lookahead // 10, 0)
+        return max(self._start - self._lookahead // 10, 0)
 
     def advance(self, window: Readable) -> list[Sighting]:
         """Work through every slice that has arrived whole."""
@@ -60,7 +90,7 @@ class Acquisition:
 
     def _run(self, window: Readable, limit: int) -> list[Sighting]:
         sightings = []
-        while (start := self._index * self._slice) < limit:
+        while (start := self._start) < limit:
             stop = min(start + self._slice, window.end)
             seen = self._follow(window, stop)
             first = start - math.ceil(_OVERLAP_S * self._config.rate_hz)
@@ -90,9 +120,11 @@ class Acquisition:
         """Once a period, a window on each expected carrier where nothing is being tracked."""
         covered = {track.offset_hz for track in self._tracks}
         sightings = []
-        for e in self._config.expected:
+        self._mislaid = [e for e in self._mislaid if e.ssb_offset_hz not in covered]
+        elapsed = self._index - self._first_index
+        for e in (*self._config.expected, *self._mislaid):
             period = max(round(e.period_s / HALF_FRAME_S), 1)
-            if e.ssb_offset_hz not in covered and self._index and self._index % period == 0:
+            if e.ssb_offset_hz not in covered and elapsed and elapsed % period == 0:
                 covered.add(e.ssb_offset_hz)
                 sightings.append(
                     Sighting(
@@ -114,7 +146,7 @@ class Acquisition:
         rate_hz = self._config.rate_hz
         length = SSB_SYMBOLS * snippet.SYMBOL / snippet.FFT_SIZE * rate_hz / sighting.scs_hz
         slack = _EDGE_S * rate_hz
-        return -slack <= sighting.sample <= window.end + slack - length
+        return self._first - slack <= sighting.sample <= window.end + slack - length
 
     def _measure(
         self, window: Readable, scs_hz: int, pci: int, sample: float, frequency_hz: float

@@ -1,7 +1,7 @@
 """What to search for."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nrwatch.errors import InputError
 from nrwatch.nr.numerology import SPACINGS_HZ, SSB_SUBCARRIERS
@@ -37,6 +37,8 @@ class SearchConfig:
     sweep: bool = False  # try every frequency, on the synchronization raster or off it
     expected: tuple[Expected, ...] = ()
     watch_load: float = 0.01  # about this share of a core looks for new cells once one is found
+    blind_load: float = math.inf  # and about this share until then; by default, every sample
+    points: tuple[tuple[float, int], ...] | None = None  # only these frequencies and spacings
 
     def __post_init__(self) -> None:
         if not 0 < self.rate_hz <= MAX_RATE_HZ:
@@ -53,6 +55,8 @@ class SearchConfig:
             raise InputError(f"a PCI is a whole number from 0 to 1007, not {self.pci}")
         if self.max_cfo_hz is not None and not 0 <= self.max_cfo_hz <= self.rate_hz / 2:
             raise InputError(f"the CFO limit must be 0 to half the rate, not {self.max_cfo_hz:g}")
+        if not self.blind_load > 0:
+            raise InputError(f"the search's load must be above 0, not {self.blind_load:g}")
         if not self.watch_load > 0:
             raise InputError(f"the watch's load must be above 0, not {self.watch_load:g}")
         narrowest_hz = self.scs_hz or min(SPACINGS_HZ)
@@ -61,6 +65,8 @@ class SearchConfig:
                 f"a rate of {self.rate_hz:g} Hz cannot hold an SSB, which is "
                 f"{SSB_SUBCARRIERS * narrowest_hz / 1e6:g} MHz wide (rates are in hertz: 15.36e6)"
             )
+        if self.points is not None and not self.spacings_hz:
+            raise InputError("no SSB of that band fits the stream: check --freq, --rate and --scs")
         if not self.spacings_hz:
             raise InputError(
                 f"an SSB {self.ssb_offset_hz:g} Hz from the centre does not fit in a stream "
@@ -77,8 +83,26 @@ class SearchConfig:
         return [
             scs
             for scs in SPACINGS_HZ
-            if self.scs_hz in (None, scs) and offset_hz <= self._room_hz(scs)
+            if self.scs_hz in (None, scs)
+            and offset_hz <= self._room_hz(scs)
+            and (self.points is None or self._points_hz(scs))
         ]
+
+    def retuned(self, frequency_hz: float | None, rate_hz: float) -> "SearchConfig":
+        """The same search at another tuning, less the hints that no longer hold."""
+        moved_hz = frequency_hz - self.frequency_hz if frequency_hz and self.frequency_hz else 0.0
+        if abs(moved_hz) < 1 and rate_hz == self.rate_hz:
+            return replace(self, frequency_hz=frequency_hz)
+        offset_hz = None if self.ssb_offset_hz is None else self.ssb_offset_hz - moved_hz
+        room_hz = (rate_hz - SSB_SUBCARRIERS * (self.scs_hz or min(SPACINGS_HZ))) / 2
+        return replace(
+            self,
+            rate_hz=rate_hz,
+            frequency_hz=frequency_hz,
+            ssb_offset_hz=offset_hz if abs(offset_hz or 0.0) <= room_hz else None,
+            expected=(),
+            points=None,
+        )
 
     @property
     def cfo_limit_hz(self) -> float:
@@ -92,6 +116,9 @@ class SearchConfig:
         if self.frequency_hz is None:
             return []
         centre, room = self.frequency_hz, self._room_hz(scs_hz)
+        if self.points is not None:
+            offsets = (point - centre for point, scs in self.points if scs == scs_hz)
+            return [offset for offset in offsets if abs(offset) <= room]
         return [point - centre for point in raster_points_hz(centre - room, centre + room)]
 
     def spans_hz(self, scs_hz: int) -> list[tuple[float, float]]:
@@ -102,7 +129,8 @@ class SearchConfig:
             points += [e.ssb_offset_hz for e in self.expected if e.scs_hz == scs_hz]
             if self.sweep:
                 return [(-self._room_hz(scs_hz), self._room_hz(scs_hz))]
-            points.append(0.0)  # a cell that only serves as a secondary may be off the raster
+            if self.points is None:
+                points.append(0.0)  # a cell that only serves as a secondary may be off the raster
         spans: list[tuple[float, float]] = []
         for point in sorted(points):
             low = spans.pop()[0] if spans and point - limit <= spans[-1][1] else point - limit
@@ -128,7 +156,8 @@ class SearchConfig:
             where = "the centre only (the centre frequency is unknown)"
         else:
             count = len(self._points_hz(self.spacings_hz[0]))
-            where = f"{count} raster points round {self.frequency_hz / 1e6:g} MHz and the centre"
+            where = f"{count} raster points round {self.frequency_hz / 1e6:g} MHz"
+            where += " and the centre" if self.points is None else ""
         spacings = " and ".join(str(scs // 1000) for scs in self.spacings_hz)
         cell = "" if self.pci is None else f", PCI {self.pci}"
         return f"{where}, {spacings} kHz, CFO within {self.cfo_limit_hz / 1e3:.3g} kHz{cell}"

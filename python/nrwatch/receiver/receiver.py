@@ -39,5 +39,14 @@ class Receiver:
         """In place of `flush`, after `read`."""
         return self._observe(source, self._acquisition.finish(source))
 
+    def resume(self, sample: int, lost_s: float | None) -> None:
+        """After `finish`, go on from `sample`: `lost_s` went missing before it."""
+        self._acquisition.resume(sample, lost_s)
+
+    def retune(self, sample: int, config: SearchConfig) -> None:
+        """After `finish`, go on from `sample` at another centre frequency."""
+        self._acquisition.retune(sample, config)
+        self._extractor = Extractor(config.rate_hz, config.frequency_hz)
+
     def _observe(self, source: Readable, sightings: list[Sighting]) -> list[Observation]:
         return [self._extractor.extract(source, self._timing.refine(source, s)) for s in sightings]

@@ -138,6 +138,12 @@ class Track:
         self.misses += 1
         return self.sighting()
 
+    def skip(self, lost: float, resume_at: float) -> None:
+        """`lost` samples went missing. Move with them, and look again only from `resume_at`."""
+        self.sample -= lost
+        self.born -= lost
+        self._checked = max(self._checked, math.floor((resume_at - self.sample) / self._half_frame))
+
     def sighting(self) -> Sighting:
         """The half-frame last looked at."""
         return Sighting(

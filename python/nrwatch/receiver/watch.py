@@ -1,4 +1,4 @@
-"""Where to search in each half-frame: everywhere until a cell is found, then on a budget.
+"""Where to search in each half-frame: on one budget until a cell is found, then on a smaller one.
 
 The schedule counts half-frames and never reads a clock, so a recording always gives the same
 result. Every stride is odd and every period a power of two, so a strided search comes to each
@@ -36,6 +36,14 @@ class Watch:
         affordable = int(_OPENING_CPU_S / (self._load * HALF_FRAME_S))
         self._opening = min(max(affordable, _DEFAULT_PERIOD), LONGEST_PERIOD)
         self._wide_until = self._near_until = 0
+        self._blind_stride = _stride(self._load, config.blind_load)
+        self._regain: Plan = []
+        self._regain_until = -1
+
+    def regain(self, index: int, tracks: list[Track]) -> None:
+        """A gap has cost these tracks their timing: search their frequencies for a period."""
+        self._regain = self._near(tracks, 0.5) or self._regain
+        self._regain_until = index + LONGEST_PERIOD + 1 if self._regain else -1
 
     def look_closer(self, index: int, half_frames: int = LONGEST_PERIOD) -> None:
         """Search the tracked frequencies without a break, for a while after half-frame `index`."""
@@ -43,8 +51,11 @@ class Watch:
 
     def plan(self, index: int, tracks: list[Track]) -> Plan:
         """What to search in half-frame `index`."""
+        if index <= self._regain_until:
+            return self._regain
         if not tracks:
             self._wide_until = index + self._opening
+            return self._wide if index % self._blind_stride == 0 else []
         in_sight = any(not track.misses for track in tracks)
         stride = _stride(self._load, self._budget if in_sight else max(self._budget, _LOST_LOAD))
         near_stride = _stride(_NEAR_LOAD, self._budget if in_sight else max(self._budget, 0.02))

@@ -78,6 +78,21 @@ class BorrowedWindow:
         return _take(start, count, (self.end - len(self._samples), self._samples))
 
 
+class _Stretch:
+    def __init__(self, window: Readable, first: int, end: int) -> None:
+        self._window, self._first, self.end = window, first, end
+
+    def take(self, start: int, count: int) -> Samples:
+        low, high = max(start, self._first), min(start + count, self.end)
+        part = self._window.take(low, high - low) if low < high else _NOTHING
+        return _take(start, count, (start, _NOTHING), (low, part))
+
+
+def stretch(window: Readable, first: int, end: int) -> Readable:
+    """The samples between two gaps, with zeros beyond them."""
+    return window if (first, end) == (0, window.end) else _Stretch(window, first, end)
+
+
 def _take(start: int, count: int, *parts: tuple[int, Samples]) -> Samples:
     """Read from consecutive `parts`, each with the position of its first sample."""
     if max(start, 0) < parts[0][0]:

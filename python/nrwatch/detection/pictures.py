@@ -32,7 +32,8 @@ def draw(hit: Hit, excess: NDArray[np.float64], ssbs: int) -> Pictures:
     frames = sliding_window_view(waveform.interference(o, c), FRAME)[::HOP]
     half = SPECTROGRAM_SHAPE[1] // 2
     spectra = np.fft.fft(frames * _WINDOW * _CENTRING)[:, np.arange(-half, half)]
-    spectrogram_db = _decibels(power(spectra) / np.square(_WINDOW).sum() / usual)
+    # A snippet has FFT_SIZE times the power density of its grid.
+    spectrogram_db = _decibels(power(spectra) / np.square(_WINDOW).sum() / FFT_SIZE / usual)
     grid_db = _decibels(1 + excess / usual)
     top_db = max(float(grid_db.max()), float(np.quantile(spectrogram_db, 0.995)), 10.0)
     high_db = 5 * math.ceil(top_db / 5)

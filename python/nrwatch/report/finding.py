@@ -50,13 +50,13 @@ def _caveats(totals: Mapping[str, float]) -> list[str]:
         "judged.",
         "stalled_s": f"Not watched: at least {duration(totals['stalled_s'])} in which the input "
         "had stalled.",
-        "gap": f"Not watched: {some('gap', 'gap')} in the input{lost}.",
+        "gap": f"The input had {some('gap', 'gap')}{lost}, not watched.",
         "outage": f"A cell or the input was missing in {some('outage', 'outage')}, "
         f"{duration(totals['outage_s'])} in all.",
         "clipping": f"The radio was overdriven in {some('clipping', 'period')}, which makes "
         "levels less sure.",
         "unfinished": f"The log holds no summary for {some('unfinished', 'run')}: still going, "
-        "or stopped abruptly. Nothing is known past the last record.",
+        "interrupted or failed. Nothing is known past the last record.",
         "damaged": f"{some('damaged', 'line')} of the log could not be read, and may have held "
         "an incident.",
     }

@@ -13,7 +13,7 @@ DAMAGED = "damaged"  # the type of the record that stands for a line which was c
 
 _MAX_LINE_BYTES = 1 << 20
 _OPENING = b'{"type"'
-_FIRST_TYPES = ("start", "ssb", "heartbeat", "alarm", "incident", "outage", "clipping", "gap")
+RUN_TYPES = ("start", "ssb", "heartbeat", "alarm", "incident", "outage", "clipping", "gap")
 
 
 def read_log(path: str | os.PathLike[str]) -> Iterator[Record]:
@@ -26,7 +26,7 @@ def read_log(path: str | os.PathLike[str]) -> Iterator[Record]:
         if record is None and (ours or line.startswith(_OPENING)):
             yield {"type": DAMAGED}
             continue
-        if record is None or not (ours or record["type"] in (*_FIRST_TYPES, "summary", "test")):
+        if record is None or not (ours or record["type"] in (*RUN_TYPES, "summary")):
             raise InputError(f"{path}: is not an nrwatch event log: line {number} is no record")
         if record["type"] in ("start", "summary"):
             _check_version(path, record.get("version"))

@@ -12,14 +12,13 @@ from nrwatch.report.chart import chart
 from nrwatch.report.finding import find
 from nrwatch.report.html import write_page
 from nrwatch.report.incidents import PALETTE
-from nrwatch.report.log import DAMAGED, quantity
+from nrwatch.report.log import DAMAGED, RUN_TYPES, quantity
 from nrwatch.report.run import Run
 
 MOST_INCIDENTS = 1000  # shown one by one; the finding counts them all
 MOST_RUNS = 50
 
 _DISORDER_S = 0.2  # SSBs of different carriers may come a little out of order
-_OF_A_RUN = ("start", "ssb", "heartbeat", "alarm", "incident", "outage", "clipping", "gap")
 
 
 class ReportData:
@@ -66,7 +65,7 @@ class ReportData:
     def _add(self, record: Record) -> None:
         if record["type"] == DAMAGED:
             self._earlier[DAMAGED] += 1
-        elif record["type"] in (*_OF_A_RUN, "summary") and not record.get("test"):
+        elif record["type"] in (*RUN_TYPES, "summary") and not record.get("test"):
             if self._opens_a_run(record):
                 self._next_run()
             run = self.runs[-1]

@@ -10,6 +10,8 @@ from nrwatch.report.log import optional, quantity
 from nrwatch.report.timeline import Timeline
 
 _USUAL_PERIOD_S = 0.02  # TS 38.213, 4.1
+_LONGEST_PERIOD_S = 0.16
+_LONGEST_BEAT_S = 10.0  # unless the settings say otherwise
 _LAYER = {"clear": "watched", "jammed": "watched", "learning": "learning"}
 _MOST_CELLS = 256
 _MOST_FAULTS = 50
@@ -122,7 +124,11 @@ class Run:
         for cell in beat["cells"]:
             self._see(cell, cell["beams"])
         counts = {verdict: quantity(count) for verdict, count in beat["verdicts"].items()}
-        each_s = (self._beat_s - since_s) / (sum(counts.values()) or 1)
+        # After a rotation or lost lines, a heartbeat does not speak for all the time before it.
+        interval_s = (self.about.get("settings") or {}).get("heartbeat") or _LONGEST_BEAT_S
+        if self._beat_s - since_s > 1.5 * max(interval_s, _LONGEST_BEAT_S):
+            since_s = self._beat_s - interval_s
+        each_s = min((self._beat_s - since_s) / (sum(counts.values()) or 1), _LONGEST_PERIOD_S)
         learnt_s = since_s + each_s * counts.get("learning", 0)
         judged = counts.get("clear", 0) + counts.get("jammed", 0)
         self.timeline.add("learning", since_s, learnt_s)
@@ -177,12 +183,15 @@ class Run:
         detail = str(gap["cause"]).capitalize()
         if gap["cause"] == "retune" and self._tuned_hz:
             detail += f" to {self._tuned_hz / 1e6:.3f} MHz"
-        self._fault(Fault("gap", quantity(gap["time"]), optional(gap.get("lost")), detail))
+        resumed_s, lost_s = quantity(gap["time"]), optional(gap.get("lost"))
+        start_s = max(resumed_s - (lost_s or 0.0), 0.0)
+        self.end_s = max(self.end_s, resumed_s)
+        self.timeline.add("blind", start_s, resumed_s)
+        self._fault(Fault("gap", start_s, lost_s, detail))
 
     def _fault(self, fault: Fault) -> None:
         self.totals[fault.type] += 1
         self.totals[f"{fault.type}_s"] += fault.length_s or 0.0
-        marked_s = 0.0 if fault.type == "gap" else fault.length_s or 0.0
-        self.timeline.add("fault", fault.start_s, fault.start_s + max(marked_s, 1e-4))
+        self.timeline.add("fault", fault.start_s, fault.start_s + max(fault.length_s or 0.0, 1e-4))
         if len(self.faults) < _MOST_FAULTS:
             self.faults.append(fault)

@@ -38,6 +38,11 @@ parameters:
   dtype: bool
   default: 'False'
   hide: ${ 'none' if sweep else 'part' }
+- id: blind_load
+  label: Search Budget (cores)
+  dtype: real
+  default: '0'
+  hide: ${ 'none' if blind_load else 'part' }
 - id: profile
   label: Profile
   dtype: file_open
@@ -64,7 +69,8 @@ templates:
   make: |-
     nrwatch.blocks.CfoSearch(
         ${rate}, frequency_hz=${frequency} or None, scs_hz=${scs}, ssb_offset_hz=${ssb_offset},
-        max_cfo_hz=${max_cfo}, pci=${pci}, sweep=${sweep}, profile=${profile})
+        max_cfo_hz=${max_cfo}, pci=${pci}, sweep=${sweep}, profile=${profile},
+        blind_load=${blind_load} or float('inf'))
 
 documentation: |-
   Stage 1 of the receiver. Finds 5G NR SSBs by correlating with the PSS over frequency offsets, then tracks them. An SSB that a jammer buries is still tagged where it should be.
@@ -83,6 +89,7 @@ documentation: |-
     Max CFO (Hz): the largest frequency error searched. None is 20 ppm of the centre frequency.
     PCI: the one cell to report, 0 to 1007. None reports all.
     Sweep Whole Band: also search off the raster.
+    Search Budget (cores): for the search until a cell is found. 0 searches every sample, which suits recordings. Behind a radio, use 0.4.
     Profile: a site profile from nrwatch calibrate, made at this rate and frequency. Its beams are cut out even when none can be found. Give CAE Detector the same file.
 
 file_format: 1

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from nrwatch.io.live import LiveSource
     from nrwatch.receiver import SearchConfig
 
-_LIVE_S = 2.0
+_LIVE_S = 5.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from nrwatch.receiver.health import CLIPPED, is_alive
 from nrwatch.receiver.types import Samples
 
 _INSPECTED = 4096  # samples
-_FEW_STEPS = 8  # of the converter: a signal that uses fewer is lost in its rounding
+_FEW_STEPS = 16  # of the converter: a signal that uses fewer is lost in its rounding
 _FAINT_DBFS = -70.0
 
 
@@ -40,7 +40,7 @@ def measure(samples: Samples) -> Level:
 def likely_cause(level: Level | None, search: SearchConfig) -> str:
     """Why `search` may have found nothing. `level` is None if no sample came."""
     if level is None:
-        return "no samples came. Check the device or the sender"
+        return "no samples came. Check the device, or the sender and its Pass Tags (--untagged)"
     if level.power_dbfs == -math.inf:
         return "the input is dead: its samples are constant"
     if level.clipped > 0.05:

@@ -1,0 +1,87 @@
+"""The commands, through GNU Radio's Soapy source and a driver that replays a simulated cell."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from nrwatch.cli.main import main
+from nrwatch.cli.survey import steps
+from nrwatch.io.captures import open_capture
+from nrwatch.nr.bands import band_points
+from nrwatch.sim import Cell, Scene, Simulation
+
+RATE, GSCN, CENTRE = 3.84e6, 1581, 632.55e6
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Holds the driver. Every device is named by it, so SoapySDR looks for no other."""
+    folder = tmp_path_factory.mktemp("soapy")
+    source = Path(__file__).with_name("replay_driver.cpp")
+    paths = [f"-I{sys.base_prefix}/include", f"-L{sys.base_prefix}/lib"]
+    paths = [] if sys.base_prefix == "/usr" else paths
+    command = ["c++", "-std=c++17", "-shared", "-fPIC", *paths, source, "-lSoapySDR"]
+    subprocess.run([*command, "-o", folder / "replay.so"], check=True)
+    scene = Scene(RATE, CENTRE, (Cell(pci=42),), seed=6001)
+    Simulation(scene).render(0, round(0.64 * RATE)).tofile(folder / "cell.cf32")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(os.environ, "SOAPY_SDR_PLUGIN_PATH", str(folder))
+        yield folder
+
+
+def device(folder, extra="", centre=CENTRE, name="cell.cf32"):
+    return f"soapy:driver=nrwatch_replay,file={folder / name},centre={centre}{extra}"
+
+
+def records(capsys, *arguments):
+    assert main([*map(str, arguments), "--json"]) == 0
+    output = capsys.readouterr()
+    return [json.loads(line) for line in output.out.splitlines()], output.err
+
+
+def test_detect_rides_out_an_overflow_and_calls_a_stall_an_outage(folder, capsys, monkeypatch):
+    monkeypatch.setattr("nrwatch.blocks.feed.STALL_S", 1.0)
+    name = device(folder, f",overflow=3000000,stall=5000000,log={folder / 'log'}")
+    options = "--rate 3.84M --gain 17 --antenna B --duration 2.5 --learning 0.4 --detector evm"
+    lines, status = records(capsys, "detect", name, "--gscn", GSCN, *options.split())
+    ssbs = [line for line in lines if line["type"] == "ssb"]
+    assert {ssb["pci"] for ssb in ssbs} == {42}
+    assert ssbs[-1]["verdict"] == "clear"
+    assert all(ssb["utc"].endswith("Z") for ssb in ssbs)
+    assert [line["cause"] for line in lines if line["type"] == "outage"] == ["input"]
+    assert lines[-1]["incidents"] == 0
+    assert "locked on PCI 42" in status
+    assert (folder / "log").read_text().split() == ["gain", "17", "antenna", "B"]
+
+
+def test_record_keeps_the_samples_and_calibrate_takes_a_radio(folder, tmp_path):
+    tuned = [device(folder), "--rate", "3.84M", "--arfcn", "126510"]
+    command = ["record", *tuned, "--duration", "0.2", "-o", str(tmp_path / "take")]
+    assert (main(command), main(command)) == (0, 2)  # the second would overwrite
+    capture = open_capture(tmp_path / "take")
+    assert (capture.sample_count, capture.frequency_hz) == (0.2 * RATE, CENTRE)
+    assert (folder / "cell.cf32").read_bytes().startswith(capture.path.read_bytes())
+    assert capture.marks[0].clock_s > 1.7e9
+    assert main(["calibrate", *tuned, "--duration", "1.2", "-o", str(tmp_path / "site")]) == 0
+
+
+def test_a_survey_steps_to_the_cell(folder, capsys):
+    (_, _), (centre_hz, points) = steps(band_points("n13"), 7.68e6)
+    cell = Cell(pci=7, ssb_offset_hz=points[-1][0] - centre_hz)
+    scene = Scene(7.68e6, centre_hz, (cell,), seed=6002)
+    Simulation(scene).render(0, 307_200).tofile(folder / "n13.cf32")
+    name = device(folder, centre=centre_hz, name="n13.cf32")
+    lines, _ = records(capsys, "scan", name, "--rate", "7.68M", "--band", "n13")
+    assert [line["frequency"] for line in lines if line["type"] == "gap"] == [centre_hz]
+    found = {(line["pci"], line["ssb_offset"]) for line in lines if line["type"] == "ssb"}
+    assert found == {(7, cell.ssb_offset_hz)}
+
+
+@pytest.mark.parametrize("option", ["--gain 99", "--antenna C", "--rate 50M", "--duration 0"])
+def test_what_the_radio_cannot_do_is_refused(folder, option, capsys):
+    assert main(["scan", device(folder), "--freq", "632.55M", *option.split()]) == 2
+    assert len(capsys.readouterr().err.splitlines()) == 1

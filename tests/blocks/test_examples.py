@@ -79,3 +79,10 @@ def test_ctrl_c_closes_the_open_incident_and_writes_the_summary(tmp_path):
 @pytest.mark.parametrize("change", [{"search": {"pci": "1008"}}, {"cell": {"period": "30"}}])
 def test_grc_refuses_a_bad_parameter(change, tmp_path):
     assert compile_example("five_stages", tmp_path, **change) is None
+
+
+def test_every_example_compiles(tmp_path):
+    examples = sorted((ROOT / "examples").glob("*.grc"))
+    subprocess.run(["grcc", "-o", tmp_path, *examples], check=True, timeout=120)
+    for example in examples:
+        compile((tmp_path / f"{example.stem}.py").read_text(), example.name, "exec")

@@ -13,7 +13,7 @@ from nrwatch.blocks.monitor import JammingMonitor, board
 from nrwatch.blocks.monitor.panel import Panel
 from nrwatch.blocks.monitor.style import LOOKS
 from nrwatch.detection import Detector, DetectorConfig
-from nrwatch.detection.events import Incident, Verdict
+from nrwatch.detection.events import Gap, Incident, Verdict
 from nrwatch.receiver import Receiver, SearchConfig
 from nrwatch.sim import Cell, Jammer, Scene, Simulation
 
@@ -60,6 +60,13 @@ def test_a_stalled_input_is_not_clear():
     assert shown.snapshot(1.6).status == "no input"
     shown.advance(1.02, True, 3.0, wall_s=1.7)
     assert shown.snapshot(1.7).status == "clear"
+
+
+def test_a_retune_forgets_the_beams():
+    shown, _ = statuses(render(0.7))
+    assert shown.snapshot(0.7).status == "clear"
+    shown.add([Gap(0.7, round(0.7 * RATE_HZ), "retune", None, 1e9)])
+    assert (shown.snapshot(0.7).status, shown.snapshot(0.7).beams) == ("lost", ())
 
 
 @pytest.mark.parametrize("value", [0, 0.01 + 0.01j])

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from nrwatch.detection.events import Alarm, Event, Incident, State, Verdict
+from nrwatch.detection.events import Alarm, Event, Gap, Incident, State, Verdict
 from nrwatch.detection.evidence import BeamKey, beam_key
 
 Status = State | Literal["no input"]
@@ -71,6 +71,8 @@ class Board:
             for event in events:
                 if isinstance(event, Verdict):
                     self._add_verdict(event)
+                elif isinstance(event, Gap) and event.cause in ("retune", "rate"):
+                    self._beams.clear()
                 elif isinstance(event, Alarm | Incident):
                     if self._alarm():
                         self._incidents.pop()

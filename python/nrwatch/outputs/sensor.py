@@ -59,6 +59,7 @@ class Sensor:
         self._log: EventLog | None = None
         self._config, self._listener, self._live = config, listener, capture is None
         self._news: queue.SimpleQueue[Record] = queue.SimpleQueue()  # from the outputs' threads
+        self._sample_count = capture.sample_count if capture else None
         self._finished = False
         with ExitStack() as stack:
             self._open(stack, start, capture)
@@ -114,7 +115,8 @@ class Sensor:
             if self.status.stalled:
                 self.evidence.flush()
         self._pass_news()
-        if (now_s := self._clock_s()) >= self._next_beat_s:
+        # A recording's last SSBs are still to come, so its end waits for the beat in `finish`.
+        if (now_s := self._clock_s()) >= self._next_beat_s and samples != self._sample_count:
             self._next_beat_s = now_s + self._beat_s - (now_s - self._next_beat_s) % self._beat_s
             self._beat()
 

@@ -53,7 +53,9 @@ def test_detect_rides_out_an_overflow_and_calls_a_stall_an_outage(folder, capsys
     assert ssbs[-1]["verdict"] == "clear"
     assert all(ssb["utc"].endswith("Z") for ssb in ssbs)
     assert [line["cause"] for line in lines if line["type"] == "outage"] == ["input"]
-    assert lines[-1]["incidents"] == 0
+    (gap,) = (line for line in lines if line["type"] == "gap")
+    assert (gap["cause"], gap["time"]) == ("overflow", pytest.approx(3e6 / RATE, abs=0.08))
+    assert (lines[-1]["incidents"], lines[-1]["drops"]) == (0, 1)
     assert "locked on PCI 42" in status
     assert (folder / "log").read_text().split() == ["gain", "17", "antenna", "B"]
 

@@ -9,6 +9,7 @@ from nrwatch.detection.events import Outage
 from nrwatch.io.live import LiveSource
 from nrwatch.receiver import SearchConfig
 from nrwatch.receiver.meter import Level, measure
+from nrwatch.receiver.slips import Slips
 from nrwatch.receiver.stream import Heard, StreamReceiver
 from nrwatch.receiver.types import Samples
 from nrwatch.receiver.window import SampleWindow
@@ -28,6 +29,8 @@ class Listener:
         self._pieces = pieces(source, stop, block)
         self._receiver = StreamReceiver(search)
         self._window = SampleWindow(search.rate_hz)
+        # The Soapy source prints its overflows, and does not tag them.
+        self._slips = Slips() if source.scheme == "soapy" else None
 
     @property
     def end(self) -> int:
@@ -51,7 +54,9 @@ class Listener:
                 heard.append(Outage(self.now_s, self.now_s + piece.stalled_s, "input"))
             with self._window.holding(piece.samples):
                 marks = [mark for mark in piece.marks if mark.sample < self.end]
-                heard += self._receiver.read(self._window, marks)
+                new = self._receiver.read(self._window, marks)
+            tuned_hz = self._receiver.continuity.frequency_hz
+            heard += self._slips.mark(new, tuned_hz) if self._slips else new
             if len(piece.samples) > 1 and self.now_s - metered_s >= _METER_EVERY_S:
                 metered_s = self.now_s
                 heard.append(measure(piece.samples))

@@ -68,7 +68,7 @@ class Baseline:
     snr: float  # the cell's power when the baseline was learnt
     mean_signal: float  # its running mean, over that
     colour: Floats  # (4, 240) the residual's mean power, element by element
-    pss_gain: complex
+    pss_gain: complex  # 0 until the PSS has been seen without a neighbour's on it
     level: Level
     fading: Fading
     shape_mean: NDArray[np.float64]
@@ -98,7 +98,7 @@ class Baseline:
     def compare(self, observation: Observation) -> Comparison:
         left = self._scaled(observation.residual)
         channel = self._scaled(observation.channel)
-        pss_gain = None if shares_pss(observation) else self.pss_gain
+        pss_gain = None if shares_pss(observation) else self.pss_gain or None
         residual = measure(left, channel, observation.pci % 3, self.whitening, pss_gain)
         signal = signal_power(observation) / (self.unit * self.snr)
         load = signal + observation.neighbour_power / (self.unit * self.snr)
@@ -194,6 +194,19 @@ def _quiet(observations: list[Observation], levels: list[float]) -> list[Observa
     return observations
 
 
+def usual_pss_gain(observations: list[Observation]) -> complex:
+    """The PSS's gain over `expected_pss`, or 0 if a neighbour shares it in all of these SSBs."""
+    match, of_pss, of_rest = 0j, 0.0, 0.0
+    for o in observations:
+        if not shares_pss(o):
+            channel = o.channel[:, SYNC].astype(np.complex128)
+            match += complex(np.vdot(expected_pss(o.channel), channel[0]))
+            of_pss += float(power(channel[0]).sum())
+            of_rest += float(power(channel[1:]).sum()) / 3
+    # Noise shrinks a fitted gain, so take the nearer of the two in TS 38.213, 4.1: 0 and 3 dB.
+    return match and match / abs(match) * (math.sqrt(2) if of_pss > 1.4 * of_rest else 1.0)
+
+
 def learn(observations: list[Observation]) -> Baseline:
     """A baseline from `MIN_SSBS` or more SSBs of one beam, in order of time."""
     observations = quiet_part(observations)
@@ -207,16 +220,6 @@ def learn(observations: list[Observation]) -> Baseline:
     levels = np.maximum([_left(o) / unit for o in observations], 1e-2)
     colour = (powers / levels[:, None, None]).mean(axis=0)
 
-    alone = [o for o in observations if not shares_pss(o)] or observations
-    channels = [o.channel * gain for o in alone]
-    pairs = [(expected_pss(channel), channel[0, SYNC]) for channel in channels]
-    pss_gain = sum(complex(np.vdot(a, b)) for a, b in pairs) or 1.0
-    # Noise shrinks a fitted gain, so take the nearer of the two in TS 38.213, 4.1: 0 and 3 dB.
-    boost = sum(power(c[0, SYNC]).sum() for c in channels) / sum(
-        power(c[1:, SYNC]).sum() / 3 + 1e-30 for c in channels
-    )
-    pss_gain *= (math.sqrt(2) if boost > 1.4 else 1.0) / abs(pss_gain)
-
     powers_db = np.array([decibels(s / usual_signal) for s in signals])
     own_share = min(snr * 4e-4, 1.0)  # a prior: a good radio's own distortion is 34 dB down
     baseline = Baseline(
@@ -224,7 +227,7 @@ def learn(observations: list[Observation]) -> Baseline:
         snr=snr,
         mean_signal=1.0,
         colour=colour.astype(np.float32),
-        pss_gain=complex(pss_gain),
+        pss_gain=usual_pss_gain(observations),
         level=Level(1 - own_share / 2, own_share / 2, 1.0, own_share**2),
         fading=Fading(
             mean_db=float(powers_db.mean()),

@@ -1,6 +1,7 @@
 """One beam over time: learns its baseline, and keeps jammers out of it."""
 
 import math
+import statistics
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -12,6 +13,7 @@ from nrwatch.detection.baseline import (
     learn,
     measurable,
     quiet_part,
+    usual_pss_gain,
 )
 from nrwatch.detection.traffic import MARGIN, TrafficTest
 from nrwatch.receiver.types import Observation
@@ -21,6 +23,8 @@ from nrwatch.receiver.types import Observation
 MIN_RISE = 10**0.15
 _CROWDED_RISE, _CROWDED_S = 1.9, 5.0
 _CLIPPED_RISE = 4.0
+_ODD_RISE, _FORGED = 1.12, 200.0
+_LOUDER, _LOUDER_SSBS = 10.0, 25
 _RAISED_Z, _PLAIN_Z = 4.0, 8.0
 _UNSTEADY = 0.1
 _RETUNE = 0.4  # subcarriers
@@ -86,6 +90,7 @@ class Beam:
         self._was_found = True
         self._suspicion = 0.0  # while it is up, the baseline stands still
         self._trouble = 0  # SSBs in a row that look jammed
+        self._louder: list[tuple[float, float]] = []  # the cell's and the residual's rise
         self._step: _Step | None = None
         self._traffic = TrafficTest()
         self._cfo_hz: float | None = None
@@ -111,6 +116,8 @@ class Beam:
         comparison = baseline.compare(o)
         if o.found and self._weigh_step(baseline, comparison, o):
             baseline = self.baseline or baseline
+            comparison = baseline.compare(o)
+        if self._weigh_signal(baseline, comparison, o):
             comparison = baseline.compare(o)
         # Distortion that drowns the floor would hide a change of gain from the baseline.
         if o.found and not (
@@ -147,8 +154,15 @@ class Beam:
         if o.time_s - self._clipped_s < _CROWDED_S:  # the floor may have moved unseen
             least = _CLIPPED_RISE
         raised = c.ratio > least and c.level_z > _RAISED_Z
-        if not raised and not (o.found and c.unevenness > _PLAIN_Z):
+        # An odd shape counts only with some power behind it, in the residual or taken for the PSS.
+        forged = c.residual.pss_excess * c.ratio > max(
+            _FORGED, c.signal_power / c.unit / c.expected
+        )
+        odd = c.unevenness > _PLAIN_Z and (forged or (c.ratio > _ODD_RISE and c.level_z > 3))
+        if not raised and not (o.found and odd):
             return Standing.USUAL
+        if self._louder:
+            return Standing.DOUBTFUL
         usual = c.expected * c.unit
         excess = (c.ratio - 1) * usual
         strongest = max(c.signal_power, company.strongest_power, o.neighbour_power)
@@ -160,9 +174,10 @@ class Beam:
             )  # the stronger cell on top has the same residual, and judges it
         # A level that was never steady shows a neighbour too weak to be tracked.
         unseen_power = 5 * usual if c.level_std > _UNSTEADY else 0.0
+        own = 0.0 if o.mib else c.signal_power / 2  # a PBCH that did not decode is still there
         if c.ratio > 1:
             is_traffic = self._traffic.is_traffic(
-                o, c, max(company.neighbour_power, unseen_power, o.neighbour_power / MARGIN)
+                o, c, max(company.neighbour_power, unseen_power, o.neighbour_power / MARGIN, own)
             )
             if is_traffic is not False:
                 return Standing.USUAL if is_traffic else Standing.DOUBTFUL
@@ -189,6 +204,22 @@ class Beam:
             baseline.follow(comparison, elapsed_s)
         elif 1 < comparison.ratio < MIN_RISE and comparison.unevenness < _SUSPECT_Z:
             baseline.level.creep(elapsed_s)
+
+    def _weigh_signal(self, baseline: Baseline, c: Comparison, o: Observation) -> bool:
+        """No jammer makes the cell ten times stronger: that is gain, whatever else shows."""
+        if baseline.pss_gain == 0 and measurable(o) and c.ratio < MIN_RISE:
+            baseline.pss_gain = usual_pss_gain([o])
+        rise = c.signal / baseline.mean_signal
+        if not (measurable(o) and rise > (_LOUDER / 4 if self._louder else _LOUDER)):
+            self._louder.clear()
+            return False
+        self._louder.append((rise, c.residual.level / baseline.level.expect(1.0)[0]))
+        if len(self._louder) < _LOUDER_SSBS:
+            return False
+        signal, noise = (statistics.median(each) for each in zip(*self._louder, strict=True))
+        baseline.rescale(min(noise, 2 * signal), signal)
+        self._louder, self._step = [], None
+        return True
 
     def _weigh_step(self, baseline: Baseline, comparison: Comparison, o: Observation) -> bool:
         """Tell a gain step from barrage jamming. True once the baseline has been moved to suit.

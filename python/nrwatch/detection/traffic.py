@@ -61,10 +61,17 @@ class TrafficTest:
         )
         if self._count >= _SURE_AFTER and distinct and self._patchiness > _PATCHY:
             # Over the cell's own power, so that it outlasts a change of gain.
-            busiest = (self._blocks.max() * c.ratio - 1) * usual / c.signal_power
+            busiest = min((self._blocks.max() * c.ratio - 1) * usual / c.signal_power, 1.0)
             self._inferred_power, self._inferred_s = max(self._inferred_power, busiest), o.time_s
             return True
-        return True if known else (None if self._count < _SURE_AFTER else False)
+        if known and o.mib:  # its load and its fading may take it higher yet
+            self._inferred_power, self._inferred_s = (
+                max(self._inferred_power, min(excess / c.signal_power, 0.25)),
+                o.time_s,
+            )
+        if known:
+            return True
+        return None if self._count < _SURE_AFTER else False
 
     def _add(self, o: Observation, c: Comparison) -> None:
         if o.time_s - self._last_s > 10 * o.period_s:

@@ -68,7 +68,8 @@ def run_detection(
     SIGINT and SIGTERM flush the receiver and close open incidents. Live, that is the normal end;
     otherwise KeyboardInterrupt follows.
     """
-    every_s = {Capture: _JUDGE_EVERY_S, LiveSource: _LIVE_JUDGE_EVERY_S}.get(type(source), 0.0)
+    every_s = _LIVE_JUDGE_EVERY_S if isinstance(source, LiveSource) else _JUDGE_EVERY_S
+    every_s = 0.0 if isinstance(source, tuple) else every_s
     judge = _Judge(detector_config, every_s, on_events)
 
     def step(

@@ -21,6 +21,13 @@ pybind11_add_module(_kernels NO_EXTRAS ${kernel_sources})
 target_compile_features(_kernels PRIVATE cxx_std_17)
 # No -march: Highway picks the instruction set at run time.
 target_compile_options(_kernels PRIVATE -O3 -fno-math-errno -fcx-limited-range -Wall -Wextra)
+option(NRWATCH_SANITIZE "Build with ASan and UBSan, for .ci/sanitize" OFF)
+if(NRWATCH_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  # Unoptimized, no access is dropped. The assertions see overruns that stay inside an object.
+  target_compile_options(_kernels PRIVATE ${sanitizers} -O0 -g1 -D_GLIBCXX_ASSERTIONS)
+  target_link_options(_kernels PRIVATE ${sanitizers})
+endif()
 # Highway includes each source in lib/ again, once per instruction set.
 target_include_directories(_kernels PRIVATE include lib)
 target_include_directories(_kernels SYSTEM PRIVATE ${FFTW_INCLUDE_DIR} ${HWY_INCLUDE_DIR})

@@ -1,7 +1,7 @@
-#include "nrwatch/polar.h"
+#include "arrays.h"
 
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
+#include <nrwatch/polar.h>
+
 #include <pybind11/stl.h>
 
 namespace py = pybind11;
@@ -15,12 +15,9 @@ void bind_polar(py::module_& module) {
            py::arg("length"), py::arg("positions"), py::arg("syndromes"), py::arg("sources"))
       .def(
           "decode",
-          [](const PolarDecoder& decoder, const py::array_t<float, py::array::c_style>& llrs,
-             int list_size) {
-            if (llrs.ndim() != 1 ||
-                static_cast<std::size_t>(llrs.size()) != decoder.received_length())
-              throw py::value_error("llrs must be a vector with one value per source");
-            const float* values = llrs.data();
+          [](const PolarDecoder& decoder, const Array<float>& llrs, int list_size) {
+            const auto count = static_cast<py::ssize_t>(decoder.received_length());
+            const float* values = checked(llrs, {count}, "llrs");
             py::gil_scoped_release release;
             return decoder.decode(values, list_size);
           },

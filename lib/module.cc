@@ -18,6 +18,11 @@ void bind_ssb(py::module_& module);
 
 namespace {
 
+py::ssize_t checked_span(const Downconverter& self, std::size_t count) {
+  require(count <= 1 << 16, "count is out of range");
+  return static_cast<py::ssize_t>(self.span(count));
+}
+
 void bind_downconverter(py::module_& module) {
   py::class_<Downconverter>(module, "Downconverter")
       .def(py::init([](const Array<float>& taps, double step) {
@@ -28,16 +33,14 @@ void bind_downconverter(py::module_& module) {
              return Downconverter(std::move(table), taps.shape(1), step);
            }),
            "taps"_a.noconvert(), "step"_a)
-      .def("span", &Downconverter::span, "count"_a)
+      .def("span", &checked_span, "count"_a)
       .def(
           "run",
           [](const Downconverter& self, const Array<cf32>& samples, double first, double frequency,
              std::size_t count) {
-            require(count <= 1 << 16, "count is out of range");
             require(first >= 0 && first <= 1, "first must be from 0 to 1");
             require(std::isfinite(frequency), "frequency must be finite");
-            const auto span = static_cast<py::ssize_t>(self.span(count));
-            const cf32* in = checked(samples, {span}, "samples");
+            const cf32* in = checked(samples, {checked_span(self, count)}, "samples");
             Array<cf32> out(count);
             cf32* data = out.mutable_data();
             double scale;

@@ -64,7 +64,7 @@ bool without_tones(const cf32* snippet, cf32* calm) {
   }
   const cf32* spectrum = forward.run();
   std::array<float, length> power;
-  simd::power(spectrum, power.data(), length);
+  if (std::isnan(simd::power(spectrum, power.data(), length))) return false;  // NaN has no order
   std::array<float, 127> in_band;
   for (int i = 0; i < 127; ++i) in_band[i] = power[(length + 10 * (i - 63)) % length];
   std::nth_element(in_band.begin(), in_band.begin() + 63, in_band.end());

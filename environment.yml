@@ -38,6 +38,8 @@ dependencies:
   - pip
   - pip:
       - sigmf
+      - soundfile
+      - h5py
       - py3gpp
       - clang-format
       - types-PyYAML

@@ -20,6 +20,23 @@ parameters:
   dtype: string
   default: ''
   hide: part
+- id: columns
+  label: Columns
+  dtype: string
+  default: ''
+  hide: part
+- id: variable
+  label: Variable
+  dtype: string
+  default: ''
+  hide: part
+- id: swapped
+  label: Swap I and Q
+  dtype: bool
+  default: 'False'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  hide: part
 - id: repeat
   label: Repeat
   dtype: bool
@@ -40,7 +57,7 @@ templates:
   make: |-
     nrwatch.blocks.CaptureSource(
         ${path}, rate_hz=${rate}, frequency_hz=${frequency}, sample_format=${format},
-        repeat=${repeat})
+        repeat=${repeat}, columns=${columns}, variable=${variable}, swapped=${swapped})
 
 documentation: |-
   Plays any recording that the command line opens, as fast as it is read.
@@ -49,10 +66,13 @@ documentation: |-
     Complex samples, with rx_rate, rx_freq and rx_time tags at each SigMF capture segment, as far as they are known.
 
   Parameters:
-    Recording: SigMF (either file, or their stem), or raw interleaved I and Q.
+    Recording: a SigMF pair or archive, or a raw, WAV, NumPy, MATLAB or CSV file.
     Sample Rate (Hz): 0 takes it from the metadata.
     Centre Frequency (Hz): 0 takes it from the metadata, or leaves it unknown.
-    Format: cf32, ci16, ci8 or cu8. Empty takes it from the metadata or the extension.
+    Format: cf32, ci16, ci8, cu8, csv, wav, npy or mat. Empty takes it from the metadata or the extension.
+    Columns: I and Q, by name or counted from 1, such as 2,3; or one complex column. Needed only where the file is ambiguous.
+    Variable: the MATLAB variable, or two for I and Q; or the recording in an archive.
+    Swap I and Q: for a recording whose spectrum is mirrored.
     Repeat: start again at the end. The join is tagged as a gap.
 
 file_format: 1

@@ -8,12 +8,13 @@ from gnuradio import gr
 from nrwatch.blocks import pmts
 from nrwatch.blocks.runtime import run
 from nrwatch.blocks.signals import handling, stop_request
-from nrwatch.blocks.sources import CaptureSource, SimulatedCell
+from nrwatch.blocks.sources import CaptureSource, PipeSource, SimulatedCell
 from nrwatch.blocks.streams import Inlet, Tag
 from nrwatch.detection import Detector, DetectorConfig
 from nrwatch.detection.events import Event
 from nrwatch.io.captures import Capture
 from nrwatch.io.live import LiveSource
+from nrwatch.io.pipe import Pipe
 from nrwatch.receiver import Observation, SearchConfig
 from nrwatch.receiver.health import is_alive
 from nrwatch.receiver.meter import Level, measure
@@ -52,7 +53,7 @@ class _Judge:
 
 
 def run_detection(
-    source: Capture | LiveSource | tuple[Scene, float],
+    source: Capture | LiveSource | Pipe | tuple[Scene, float],
     search_config: SearchConfig,
     detector_config: DetectorConfig,
     on_events: Callable[[list[Event]], None],
@@ -68,7 +69,7 @@ def run_detection(
     SIGINT and SIGTERM flush the receiver and close open incidents. Live, that is the normal end;
     otherwise KeyboardInterrupt follows.
     """
-    every_s = _LIVE_JUDGE_EVERY_S if isinstance(source, LiveSource) else _JUDGE_EVERY_S
+    every_s = _LIVE_JUDGE_EVERY_S if isinstance(source, LiveSource | Pipe) else _JUDGE_EVERY_S
     every_s = 0.0 if isinstance(source, tuple) else every_s
     judge = _Judge(detector_config, every_s, on_events)
 
@@ -109,9 +110,11 @@ def run_detection(
     inlet = Inlet("Detect", search_config.rate_hz, push, finish)
     window = inlet.window
     flowgraph = gr.top_block("nrwatch detect")
-    flowgraph.connect(
-        SimulatedCell(*source) if isinstance(source, tuple) else CaptureSource(source), inlet
-    )
+    if isinstance(source, tuple):
+        flowgraph.connect(SimulatedCell(*source), inlet)
+    else:
+        played = PipeSource(source) if isinstance(source, Pipe) else CaptureSource(source)
+        flowgraph.connect(played, inlet)
     with handling(signal.default_int_handler):
         run(flowgraph)
     return window.end

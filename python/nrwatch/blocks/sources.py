@@ -5,9 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from nrwatch.blocks import pmts
+from nrwatch.blocks.runtime import WORK_DONE
 from nrwatch.blocks.streams import Source
 from nrwatch.errors import InputError
 from nrwatch.io.captures import Capture, open_capture
+from nrwatch.io.pipe import Pipe
 from nrwatch.receiver.continuity import Mark
 from nrwatch.receiver.types import Samples
 from nrwatch.sim import Scene, Simulation
@@ -23,10 +25,19 @@ class CaptureSource(Source):
         frequency_hz: float | None = None,
         sample_format: str | None = None,
         repeat: bool = False,
+        columns: str | None = None,
+        variable: str | None = None,
+        swapped: bool = False,
     ) -> None:
         if not isinstance(capture, Capture):
             capture = open_capture(
-                capture, rate_hz or None, frequency_hz or None, sample_format or None
+                capture,
+                rate_hz or None,
+                frequency_hz or None,
+                sample_format or None,
+                columns=columns or None,
+                variable=variable or None,
+                swapped=swapped,
             )
         self._capture, self._repeat = capture, repeat
         super().__init__("Capture Source", capture.rate_hz, self._play)
@@ -46,6 +57,21 @@ class CaptureSource(Source):
             for tag in pmts.mark_tags(replace(mark, sample=mark.sample + start - at)):
                 self.add_item_tag(0, *tag)
         return count
+
+
+class PipeSource(Source):
+    """Plays standard input, as fast as it is read."""
+
+    def __init__(self, pipe: Pipe) -> None:
+        self._pipe = pipe
+        tags = pmts.mark_tags(Mark(0, rate_hz=pipe.rate_hz, frequency_hz=pipe.frequency_hz))
+        super().__init__("Pipe Source", pipe.rate_hz, lambda _, out: pipe.read_into(out), tags)
+
+    def general_work(self, inputs: list[Samples], outputs: list[Samples]) -> int:
+        if self._pipe.ended or self.failed:
+            return WORK_DONE
+        # An idle sender is not the end. Returning meanwhile lets the scheduler stop the block.
+        return max(super().general_work(inputs, outputs), 0)
 
 
 class SimulatedCell(Source):

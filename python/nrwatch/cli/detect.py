@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from nrwatch.cli.options import add_receiver_options, open_input
+from nrwatch.cli.options import add_receiver_options, open_stream
 from nrwatch.cli.unattended import add_output_options, check_outputs, open_sensor, start_record
 
 
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    source, search = open_input(args)  # first, so that bad input is refused without a wait
+    source, search = open_stream(args)  # first, so that bad input is refused without a wait
     capture = check_outputs(args, source)
     if args.profile:
         from nrwatch.detection.profile import load_profile

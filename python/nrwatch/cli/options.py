@@ -8,13 +8,14 @@ import os
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nrwatch.errors import InputError
 
 if TYPE_CHECKING:
     from nrwatch.io.captures import Capture
     from nrwatch.io.live import LiveSource
+    from nrwatch.io.pipe import Pipe
     from nrwatch.receiver import SearchConfig
 
 _FREQUENCY = re.compile(r"(?P<number>.*?)\s*(?P<prefix>[kKMG]?)(?:[Hh]z)?", re.DOTALL)
@@ -35,13 +36,31 @@ def hertz(text: str) -> float:
 
 
 def add_format_options(parser: argparse.ArgumentParser) -> None:
-    """--rate, --freq and --format."""
+    """--rate, --freq, --format and the content options."""
     group = parser.add_argument_group(
         "for inputs that don't say", "HZ is written as 15.36e6, 15.36M or 632.55MHz"
     )
     group.add_argument("--rate", type=hertz, metavar="HZ", help="sample rate")
     group.add_argument("--freq", type=hertz, metavar="HZ", help="centre frequency")
-    group.add_argument("--format", help="sample format: cf32, ci16, ci8 or cu8")
+    group.add_argument("--format", help="cf32, ci16, ci8 or cu8; or csv, wav, npy or mat")
+    add_content_options(parser)
+
+
+def add_content_options(parser: argparse.ArgumentParser) -> None:
+    """Where in a file I and Q are."""
+    group = parser.add_argument_group("for files that are ambiguous")
+    group.add_argument(
+        "--columns", metavar="I,Q", help="by name or from 1: I and Q, or one complex column"
+    )
+    group.add_argument(
+        "--variable", metavar="NAME", help="MATLAB's variable, or I,Q; or an archive's recording"
+    )
+    group.add_argument("--swap-iq", action="store_true", help="exchange I and Q")
+
+
+def content(args: argparse.Namespace) -> dict[str, Any]:
+    """The content options, as keywords of `open_capture`."""
+    return {"columns": args.columns, "variable": args.variable, "swapped": args.swap_iq}
 
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +68,7 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "input",
         metavar="INPUT",
-        help="a SigMF or raw I/Q recording, soapy:ARGS, uhd:ARGS, zmq:ADDRESS or zmq-pull:ADDRESS",
+        help="a recording, - for stdin, soapy:ARGS, uhd:ARGS, zmq:ADDRESS or zmq-pull:ADDRESS",
     )
     add_format_options(parser)
     group = parser.add_argument_group("tuning and live input")
@@ -102,18 +121,48 @@ def open_input(
         source = open_live(args, live_s)
         search = replace(_search(args, source), blind_load=_LIVE_LOAD)
     else:
-        if args.gain is not None or args.antenna or args.untagged:
-            raise InputError("--gain, --antenna and --untagged are for live input")
+        _refuse_live_options(args)
         source = _open_capture(args, _centre_hz(args))
         source = replace(source, frequency_hz=source.frequency_hz or _ssb_hz(args))
         count = min(source.sample_count, _duration_s(args, math.inf) * source.rate_hz)
         source = replace(source, sample_count=max(round(count), 1))
         search = _search(args, source)
-    if ssb_hz := _ssb_hz(args):
-        if args.ssb_offset is not None:
-            raise InputError("give --gscn or --ssb-offset, not both")
-        search = replace(search, ssb_offset_hz=ssb_hz - (source.frequency_hz or ssb_hz))
-    return source, search
+    return source, _at_gscn(args, search)
+
+
+def open_stream(
+    args: argparse.Namespace, live_s: float = math.inf
+) -> tuple[Capture | LiveSource | Pipe, SearchConfig]:
+    """As `open_input`, for a command that can also read standard input."""
+    from nrwatch.io.formats import parse_format
+    from nrwatch.io.pipe import Pipe
+
+    if str(args.input) != "-":
+        return open_input(args, live_s)
+    _refuse_live_options(args)
+    if not args.format or args.rate is None or args.columns or args.variable:
+        raise InputError("standard input takes raw samples: give --format and --rate")
+    if os.isatty(0):
+        raise InputError("standard input is a terminal: pipe samples into it")
+    frequency_hz = _centre_hz(args) or _ssb_hz(args)
+    pipe = Pipe(parse_format(args.format), args.rate, frequency_hz, args.swap_iq)
+    search = _at_gscn(args, _search(args, pipe))
+    if (limit := _duration_s(args, math.inf) * pipe.rate_hz) < math.inf:
+        pipe.limit = max(round(limit), 1)
+    return pipe, search
+
+
+def _refuse_live_options(args: argparse.Namespace) -> None:
+    if args.gain is not None or args.antenna or args.untagged:
+        raise InputError("--gain, --antenna and --untagged are for live input")
+
+
+def _at_gscn(args: argparse.Namespace, search: SearchConfig) -> SearchConfig:
+    if not (ssb_hz := _ssb_hz(args)):
+        return search
+    if args.ssb_offset is not None:
+        raise InputError("give --gscn or --ssb-offset, not both")
+    return replace(search, ssb_offset_hz=ssb_hz - (search.frequency_hz or ssb_hz))
 
 
 def open_recording(args: argparse.Namespace) -> tuple[Capture, SearchConfig]:
@@ -130,6 +179,8 @@ def open_live(args: argparse.Namespace, live_s: float = math.inf) -> LiveSource:
     name = str(args.input)
     if args.format:
         raise InputError("--format is for raw files: live input is complex floats")
+    if any(content(args).values()):
+        raise InputError("--columns, --variable and --swap-iq are not for live input")
     if args.rate is None and name.startswith("zmq"):
         raise InputError(f"{name}: give the stream's sample rate with --rate")
     rate_hz = _RADIO_RATE_HZ if args.rate is None else args.rate
@@ -145,11 +196,16 @@ def open_live(args: argparse.Namespace, live_s: float = math.inf) -> LiveSource:
 
 def _open_capture(args: argparse.Namespace, frequency_hz: float | None) -> Capture:
     from nrwatch.io.captures import open_capture
+    from nrwatch.receiver import SearchConfig
 
-    return open_capture(args.input, args.rate, frequency_hz, args.format)
+    if str(args.input) == "-":
+        raise InputError("only scan and detect read standard input")
+    if args.rate is not None:
+        SearchConfig(args.rate)  # refuses a rate that is of no use, before a long conversion
+    return open_capture(args.input, args.rate, frequency_hz, args.format, **content(args))
 
 
-def _search(args: argparse.Namespace, source: Capture | LiveSource) -> SearchConfig:
+def _search(args: argparse.Namespace, source: Capture | LiveSource | Pipe) -> SearchConfig:
     from nrwatch.receiver import SearchConfig
 
     return SearchConfig(

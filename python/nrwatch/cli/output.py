@@ -51,6 +51,11 @@ class Output:
         self._clear()
         self._bar.close()
 
+    @property
+    def found(self) -> bool:
+        """Whether there has been an SSB."""
+        return bool(self._counts["ssb"])
+
     def show_progress(self, samples: int) -> None:
         """`samples` counts from the start of the input."""
         if not self._status:

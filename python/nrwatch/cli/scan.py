@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from nrwatch.cli.options import add_receiver_options, open_input
+from nrwatch.cli.options import add_receiver_options, open_stream
 from nrwatch.errors import InputError
 
 if TYPE_CHECKING:
     from nrwatch.cli.output import Output
     from nrwatch.io.captures import Capture
     from nrwatch.io.live import LiveSource
+    from nrwatch.io.pipe import Pipe
     from nrwatch.receiver import SearchConfig
+    from nrwatch.receiver.types import Samples
 
 _LIVE_S = 5.0
+_MIRROR_S = 0.045  # of the input, tried with I and Q swapped: two SSB periods of the usual 20 ms
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from nrwatch.cli.output import Output
     from nrwatch.io.live import RADIO_SCHEMES, LiveSource
+    from nrwatch.io.pipe import Pipe
     from nrwatch.nr.bands import band_points
 
     points = band_points(args.band) if args.band else None
@@ -40,14 +45,55 @@ def run(args: argparse.Namespace) -> int:
 
         return survey(args, points)
 
-    source, search = open_input(args, live_s=_LIVE_S)
+    source, search = open_stream(args, live_s=_LIVE_S)
     search = replace(search, points=points)
+    count = round(_MIRROR_S * search.rate_hz)
+    opening: list[Samples] = []
     with Output(search, source.sample_count, args.json) as output:
         if isinstance(source, LiveSource):
             output.finish(_scan_live(source, search, output))
+        elif isinstance(source, Pipe):
+            output.finish(_scan_pipe(source, search, output, opening, count))
         else:
             output.finish(_scan_file(source, search, output))
+            opening = [] if output.found else [source.read(0, count)]
+    if opening and not output.found and (pcis := _cells_if_swapped(opening, search)):
+        advice = "leave out" if args.swap_iq else "add"
+        print(
+            f"With I and Q swapped there is a cell (PCI {pcis}): {advice} --swap-iq.",
+            file=sys.stderr,
+        )
     return 0
+
+
+def _cells_if_swapped(chunks: list[Samples], search: SearchConfig) -> str:
+    from nrwatch.io.formats import swap_iq
+    from nrwatch.receiver import Receiver
+
+    receiver, found = Receiver(search), []
+    for chunk in chunks:
+        swap_iq(chunk)
+        found += receiver.push(chunk)
+    return ", ".join(map(str, sorted({ssb.pci for ssb in found + receiver.flush()})))
+
+
+def _scan_pipe(
+    pipe: Pipe, search: SearchConfig, output: Output, opening: list[Samples], count: int
+) -> int:
+    """Also adds the first `count` samples to `opening`."""
+    from nrwatch.receiver.meter import measure
+    from nrwatch.receiver.stream import StreamReceiver
+    from nrwatch.receiver.window import SampleWindow
+
+    receiver, window = StreamReceiver(search), SampleWindow(search.rate_hz)
+    for chunk in pipe.chunks():
+        if window.end < count:
+            opening.append(chunk[: count - window.end].copy())
+        with window.holding(chunk):
+            output.add([*receiver.read(window), *([measure(chunk)] if len(chunk) > 1 else [])])
+        output.show_progress(window.end)
+    output.add(receiver.finish(window))
+    return window.end
 
 
 def _scan_file(capture: Capture, search: SearchConfig, output: Output) -> int:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nrwatch.cli import disturbances
-from nrwatch.cli.options import hertz
+from nrwatch.cli.options import add_content_options, content, hertz
 from nrwatch.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("out", type=Path, metavar="OUT", help="writes OUT.sigmf-meta and OUT.sigmf-data")
     add("--from", dest="source", type=Path, metavar="RECORDING", help="repeat this recording")
     add("--format", help="sample format of a raw RECORDING: cf32, ci16, ci8 or cu8")
+    add_content_options(parser)
     add("--duration", type=float, default=3.0, metavar="S", help="seconds (default: 3)")
     add("--rate", type=hertz, metavar="HZ", help="sample rate (default: 15.36M)")
     add("--freq", type=hertz, metavar="HZ", help="centre frequency (default: in n71 or n78)")
@@ -126,7 +127,7 @@ def _scene(args: argparse.Namespace, data_path: Path) -> Scene:
     for option in (*_CELL_FIELDS, "ppm", "channel", "delay_spread", "doppler"):
         if option != "pci" and getattr(args, option) is not None:
             raise InputError(f"--{option.replace('_', '-')} is for a simulated cell, not --from")
-    capture = open_capture(args.source, args.rate, args.freq, args.format)
+    capture = open_capture(args.source, args.rate, args.freq, args.format, **content(args))
     if data_path.exists() and data_path.samefile(capture.path):
         raise InputError(f"{args.out} is the recording given to --from; choose another name")
     return Scene(capture.rate_hz, capture.frequency_hz, recording=_measure(capture, args), **common)

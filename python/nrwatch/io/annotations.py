@@ -39,6 +39,8 @@ def incident_annotation(
 
 def check_destination(capture: Capture, out_path: str | os.PathLike[str]) -> tuple[Path, Path]:
     """The metadata and data paths to write. Raises InputError if that would cost a recording."""
+    if not capture.is_plain:
+        raise InputError(f"{capture.path}: only plain, unswapped SigMF or raw I/Q can be annotated")
     meta_path, data_path = sigmf_pair(out_path)
     if capture.header_bytes or _trailing_bytes(capture):
         data_path = data_path.with_suffix(".dat")  # SigMF keeps its own suffix for bare samples

@@ -233,13 +233,12 @@ def test_any_polar_code(order, list_size, seed):
     assert message is None or message < 2 ** len(positions)
 
 
-def crowded(count, fft_size, rng):
-    """PSS symbols at random places, so that peaks fall on every edge of a block."""
+def with_pss(count, fft_size, starts):
     size = round(fft_size / 8)
     bins = np.zeros(size, complex)
     bins[np.arange(-64, 63)] = PSS[0]
     symbol, out = np.fft.ifft(bins) * size, cplx(count)
-    for at in rng.integers(count - size, size=count // size // 2):
+    for at in starts:
         out[at : at + size] += symbol
     return out
 
@@ -258,11 +257,22 @@ def test_search_stays_within_its_input(fft_size, symbol_chips, chips, seed):
     matched = MATCHED * np.float32(rng.choice([1, 30]))
     searcher = _kernels.Search(fft_size, matched, PSS, *SSS_SIGNS, symbol_chips)
     stop = searcher.lead + int(chips * chip)
-    samples = crowded(stop + searcher.trail, fft_size, rng)
+    starts = rng.integers(stop, size=8 * stop // fft_size)
+    samples = with_pss(stop + searcher.trail, fft_size, starts)
     bands = [(0, int(rng.integers(7))), (int(rng.integers(1 - 2**22, 2**22)), 0)]
     for sample, _, pci, *_ in searcher.run(samples, bands):
         assert searcher.lead - 2 * chip <= sample <= stop + chip
         assert 0 <= pci < 1008
+
+
+@pytest.mark.parametrize("fft_size", [1536, 1543, 2048, 8192])
+def test_a_last_pss_whose_sss_needs_one_more_block(fft_size):
+    """This reads furthest: blocks are 848 chips apart, and the SSS is 274 after the PSS."""
+    searcher, chip = _kernels.Search(fft_size, MATCHED, PSS, *SSS_SIGNS, 137.0), fft_size / 1024
+    for chips in range(848 - 274 - 3, 848 - 274 + 6):
+        at = searcher.lead + round(chips * chip)
+        samples = with_pss(at + math.ceil(chip) + searcher.trail, fft_size, [at])
+        assert any(abs(found[0] - at) < chip for found in searcher.run(samples, [(0, 0)]))
 
 
 def test_search_at_the_greatest_size():

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -15,6 +16,7 @@ from nrwatch.detection import Detector, DetectorConfig
 from nrwatch.detection.events import Clock, Event, Gap
 from nrwatch.errors import InputError
 from nrwatch.io.events import Record, Recorder, summary_record, write_records
+from nrwatch.outputs.log import check_log, end_line
 from nrwatch.receiver import Observation
 
 VERDICTS_PORT = "verdicts"
@@ -22,10 +24,24 @@ INCIDENTS_PORT = "incidents"
 
 
 def _open_log(log: str | Path) -> TextIO:
+    if log == "-":
+        return sys.stdout
     try:
-        return sys.stdout if log == "-" else open(log, "a", encoding="utf-8")
+        if Path(log).is_file():
+            check_log(Path(log))
+            with open(log, "a+b") as file:
+                end_line(file)
+        return open(log, "a", encoding="utf-8")
     except OSError as error:
         raise InputError(f"{log}: {error.strerror}") from error
+
+
+def _lean(record: Record) -> Record:
+    """A string in a PMT is a symbol, which is never freed: leave out the long and the frequent."""
+    lean = {key: value for key, value in record.items() if key != "pictures"}
+    if record["type"] == "ssb" and "utc" in lean:
+        lean["utc_s"] = datetime.fromisoformat(lean.pop("utc").replace("Z", "+00:00")).timestamp()
+    return lean
 
 
 class CaeDetector(gr.hier_block2):
@@ -101,4 +117,4 @@ class CaeDetector(gr.hier_block2):
         for record in records:
             port = VERDICTS_PORT if record["type"] == "ssb" else INCIDENTS_PORT
             if self._publisher.has_listeners(port):
-                self._publisher.publish(port, pmts.encode(record))
+                self._publisher.publish(port, pmts.encode(_lean(record)))

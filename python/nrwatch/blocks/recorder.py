@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from nrwatch.blocks.messages import Subscriber
 from nrwatch.blocks.receiver import SSB_PORT
 from nrwatch.blocks.streams import stream_io
 from nrwatch.errors import InputError
-from nrwatch.io.atomic import atomic_write
+from nrwatch.io.atomic import require_writable
 from nrwatch.training.dataset import DEFAULT_INPUTS, save_dataset
 from nrwatch.training.labels import Labeller, Span
 from nrwatch.training.rows import BASELINE_SSBS, RowMaker, source_id
@@ -41,7 +40,7 @@ class SsbRecorder(gr.hier_block2):
             raise InputError("each span of the schedule needs 0 <= start < end")
         if max_rows < 1:
             raise InputError(f"the row limit must be 1 or more, not {max_rows}")
-        _require_writable(path)
+        require_writable(path)
         self._path, self._max_rows, self._full = path, max_rows, False
         self._labeller = Labeller(spans)
         self._rows = RowMaker(site, inputs, baseline_ssbs=baseline_ssbs)
@@ -71,9 +70,3 @@ class SsbRecorder(gr.hier_block2):
             raise InputError(f"{self._path} was not written: no SSB came after a clean baseline")
         if not self._full:
             save_dataset(self._rows.dataset(), self._path)
-
-
-def _require_writable(path: str | Path) -> None:
-    """Fail before the recording, not after it. Leaving by an exception writes nothing."""
-    with suppress(InterruptedError), atomic_write(path):
-        raise InterruptedError

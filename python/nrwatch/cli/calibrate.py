@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from nrwatch.cli.options import add_input_options, add_search_options, check_output, open_input
 from nrwatch.errors import InputError
+from nrwatch.io.atomic import atomic_write, require_writable
 
 if TYPE_CHECKING:
     from nrwatch.io.captures import Capture
@@ -37,10 +38,10 @@ def run(args: argparse.Namespace) -> int:
     else:
         recordings, duration_s = [source.path], source.sample_count / source.rate_hz
     check_output(args.out, recordings)
+    require_writable(args.out)
 
     from nrwatch.detection.baseline import decibels
     from nrwatch.detection.calibration import calibrate
-    from nrwatch.io.atomic import atomic_write
 
     result = calibrate(_observe(source, search), search, duration_s)
     if result.doubts:

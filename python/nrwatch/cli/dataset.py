@@ -7,6 +7,7 @@ from typing import Any
 
 from nrwatch.cli.options import add_format_options, add_search_options, check_output
 from nrwatch.errors import InputError
+from nrwatch.io.atomic import require_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -89,3 +90,4 @@ def _check_paths(samples: list[Path], out: Path) -> None:
     if len({path.resolve() for path in samples}) < len(samples):
         raise InputError("a recording is given twice")
     check_output(out, samples)
+    require_writable(out)

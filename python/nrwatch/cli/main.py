@@ -59,6 +59,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Or the interpreter's last flush would report the closed pipe.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
+    except MemoryError:
+        return _complain(MemoryError("out of memory"), status=1)
     except (OSError, ImportError) as error:  # anything else is a bug, and keeps its traceback
         return _complain(error, status=1)
 
@@ -82,6 +84,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
                 options = read_config(path, subparser)
                 args = parser.parse_args(argv)
                 fill_in(args, options, subparser)
+                if (out := getattr(args, "out", None)) and out.exists() and out.samefile(path):
+                    raise InputError(f"cannot write {out}: it is the --config file")
                 return args
     return parser.parse_args(argv)
 

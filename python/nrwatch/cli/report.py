@@ -14,12 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from nrwatch.io.atomic import require_writable
     from nrwatch.report.finding import find
     from nrwatch.report.log import read_log
     from nrwatch.report.page import ReportData
 
     if args.out.exists() and args.log.exists() and args.out.samefile(args.log):
         raise InputError(f"{args.out} is the log itself: give the report another name")
+    require_writable(args.out)
     data = ReportData()
     data.add(read_log(args.log))
     data.write(args.out)

@@ -7,7 +7,7 @@ from pathlib import Path
 from nrwatch.cli.evaluate import print_metrics
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.errors import InputError
-from nrwatch.io.atomic import atomic_write
+from nrwatch.io.atomic import atomic_write, require_writable
 from nrwatch.models.tail import MIN_SCORES, Tail
 from nrwatch.training.dataset import GENERATED, concatenate, load_dataset, require_trainable
 from nrwatch.training.metrics import summarize
@@ -50,14 +50,14 @@ def run(args: argparse.Namespace) -> int:
     preset = load_preset(args.preset)
     dataset = concatenate(load_dataset(path) for path in args.datasets)
     require_trainable(dataset, args.input)
-    if args.out.exists() and (not args.out.is_file() or any(map(args.out.samefile, args.datasets))):
-        raise InputError(f"cannot write {args.out}: it is a dataset, or not a regular file")
-    if not args.out.parent.is_dir():
-        raise InputError(f"cannot write {args.out}: there is no folder {args.out.parent}")
+    if args.out.exists() and any(map(args.out.samefile, args.datasets)):
+        raise InputError(f"cannot write {args.out}: it is a dataset")
+    checkpoint = args.out.parent / f"{args.out.name}.checkpoint"
+    for path in (args.out, checkpoint):
+        require_writable(path, [*args.datasets, None if args.preset in PRESETS else args.preset])
 
     from nrwatch.training.recipe import train_detector  # loads torch
 
-    checkpoint = args.out.with_name(f"{args.out.name}.checkpoint")
     trained = train_detector(
         dataset,
         args.input,

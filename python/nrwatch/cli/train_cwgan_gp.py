@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.errors import InputError
-from nrwatch.io.atomic import atomic_write
+from nrwatch.io.atomic import atomic_write, require_writable
 from nrwatch.training.dataset import concatenate, load_dataset, require_trainable, save_dataset
 
 MAX_PER_CLASS = 100_000
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     require_trainable(dataset, args.input)
     checkpoint = args.out.parent / f"{args.out.name}.checkpoint"
     outputs = [path for path in (args.out, args.augmented) if path]
-    _require_writable([*outputs, checkpoint], args.datasets)
+    _require_writable([*outputs, checkpoint], args.datasets, [args.preset, args.config])
 
     from nrwatch.training.gan import generate, load_gan_preset, top_up, train_gan  # loads torch
 
@@ -70,14 +70,11 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _require_writable(outputs: list[Path], inputs: list[Path]) -> None:
+def _require_writable(outputs: list[Path], inputs: list[Path], settings: list[Path | None]) -> None:
     """Before the training, so that a slip costs neither time nor a dataset."""
     taken = {path.resolve() for path in inputs}
     for path in outputs:
         if path.resolve() in taken:
             raise InputError(f"cannot write {path}: it is a dataset given, or the other output")
-        if path.exists() and not path.is_file():
-            raise InputError(f"cannot write {path}: it is not a regular file")
-        if not path.parent.is_dir():
-            raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+        require_writable(path, settings)
         taken.add(path.resolve())

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from nrwatch import __version__
 from nrwatch.errors import InputError
+from nrwatch.io.atomic import require_writable
 
 if TYPE_CHECKING:
     from nrwatch.io.captures import Capture
@@ -90,6 +91,8 @@ def check_outputs(args: argparse.Namespace, source: object) -> Capture | None:
         appended = option == "log" and target.is_file()
         if target.is_dir() or not os.access(target if appended else target.parent, os.W_OK):
             raise InputError(f"cannot write {path}: it must be a file in a writable folder")
+        if option != "log":
+            require_writable(path)
         taken.add(target)
     return capture
 

@@ -34,6 +34,7 @@ _UNEVEN_Z = 6.0
 _GAIN_ODDS, _DOUBT_ODDS, _JAMMER_ODDS, _SETTLED_ODDS = 8.0, -3.0, -8.0, -24.0
 _SHORT_LESSON = 12  # SSBs
 _LONGEST_DOUBT = 40  # SSBs
+_BEYOND_RANGE = 1e10  # over the usual power: no converter spans 100 dB above a cell that it hears
 
 
 class Standing(IntEnum):
@@ -48,7 +49,7 @@ class Standing(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """An SSB and its comparison with the baseline, which is None while that is being learnt."""
+    """An SSB and its comparison with the baseline, which is None if unlearnt or blank."""
 
     observation: Observation
     comparison: Comparison | None = None
@@ -97,9 +98,17 @@ class Beam:
         self._crowded_s = self._clipped_s = -math.inf
         self._since_s: float | None = None
 
+    def vet(self, o: Observation) -> Observation:
+        """`o`, or a blank if its samples are too large to have come from the same radio."""
+        usual = self.baseline.signal_power + self.baseline.unit if self.baseline else math.inf
+        absurd = o.signal_power + o.noise_power > _BEYOND_RANGE * usual and not measurable(o)
+        return o.blanked() if absurd else o
+
     def read(self, observation: Observation, company: Company = _ALONE) -> Reading:
-        o = observation
+        o = self.vet(observation)
         elapsed_s, self.last_s = o.time_s - self.last_s, o.time_s
+        if o.blank:
+            return Reading(o)
         first_miss, self._was_found = self._was_found and not o.found, o.found
         if measurable(o):
             if abs(o.cfo_hz - (self._cfo_hz or o.cfo_hz)) > _RETUNE * o.scs_hz:

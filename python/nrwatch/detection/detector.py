@@ -151,6 +151,8 @@ class Detector:
         return self._beams[key]
 
     def _read(self, o: Observation) -> Reading:
+        beam = self._beam(o)
+        o = beam.vet(o)
         cells = self._cells.setdefault((o.ssb_offset_hz, o.scs_hz), {})
         if o.found:
             cells[o.pci] = max(o.signal_power, _PEAK_DECAY * cells.get(o.pci, (0, 0))[0]), o.time_s
@@ -161,7 +163,7 @@ class Detector:
             if pci != o.pci and pci not in o.neighbours and o.time_s - seen_s < MEMORY_S
         )
         strongest = max((power for power, _ in cells.values()), default=0.0)
-        return self._beam(o).read(o, Company(strongest, max(others, default=0.0)))
+        return beam.read(o, Company(strongest, max(others, default=0.0)))
 
     def _judge(self, reading: Reading, score: float) -> tuple[State, list[Event]]:
         o, comparison, standing = reading.observation, reading.comparison, reading.standing

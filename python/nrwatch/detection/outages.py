@@ -79,6 +79,7 @@ class Outages:
 
 def _close(cell: _Cell, pci: int, end_s: float) -> list[Event]:
     start_s = cell.seen_s + cell.period_s / 2
-    if cell.lost < 2 or cell.decoded < _SOLID or end_s - start_s < _SHORTEST_S:
+    dead = 2 * cell.dead > cell.lost
+    if cell.lost < 2 or cell.decoded < (1 if dead else _SOLID) or end_s - start_s < _SHORTEST_S:
         return []
-    return [Outage(start_s, end_s, "input" if 2 * cell.dead > cell.lost else "cell", pci)]
+    return [Outage(start_s, end_s, "input" if dead else "cell", pci)]

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
@@ -20,6 +19,7 @@ from nrwatch.errors import InputError
 from nrwatch.nr.numerology import HALF_FRAME_S, SPACINGS_HZ
 from nrwatch.receiver.channel import OCCUPIED
 from nrwatch.receiver.config import Expected, SearchConfig
+from nrwatch.stored import read_stored
 
 VERSION = 1
 MAX_BYTES = 16 << 20
@@ -135,7 +135,13 @@ def _check(beam: Expected, baseline: Baseline) -> None:
         and baseline.shape_mean.shape == baseline.shape_var.shape == (len(SHAPES),)
         and min(baseline.unit, baseline.snr, baseline.mean_signal, baseline.count) > 0
         and min(baseline.colour.min(), baseline.shape_var.min(), level.spread, fading.var) >= 0
-        and min(level.count, fading.count) >= 0
+        and min(level.count, fading.count, baseline.signal_count, level.floor_var) >= 0
+        # Far past what any site shows: a baseline this wide would call everything clear.
+        and 1e-70 < baseline.unit < 1e70
+        and level.floor + level.slope > 0
+        and max(level.spread, baseline.shape_var.max(), abs(baseline.shape_mean).max()) < 1e3
+        and max(abs(level.floor), abs(level.slope), level.floor_var, baseline.colour.max()) < 1e12
+        and max(baseline.snr, baseline.mean_signal, abs(baseline.pss_gain), fading.var) < 1e12
     ):
         raise ValueError(f"a value of PCI {beam.pci} is out of range")
 
@@ -155,27 +161,10 @@ def _parse(description: dict[str, Any], tensors: Tensors) -> Profile:
 
 def load_profile(path: Path | str) -> Profile:
     """Read a profile. Each call gives baselines of its own, which a detector may then change."""
-    path = Path(path)
+    description, tensors = read_stored(path, "site profile", _KEY, VERSION, "np", MAX_BYTES)
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over the {MAX_BYTES >> 20} MB limit for a profile")
-        if not path.is_file():
-            raise InputError(f"cannot read the profile {path}: it is not a regular file")
-        with safetensors.safe_open(path, "np") as file:
-            text = (file.metadata() or {}).get(_KEY)
-            if text is None:
-                raise InputError(f"{path} is not an nrwatch site profile")
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except OSError as error:
-        raise InputError(f"cannot read the profile {path}: {error.strerror or error}") from error
-    except (safetensors.SafetensorError, TypeError) as error:
-        raise InputError(f"{path} is damaged, or is not a site profile: {error}") from error
-    try:
-        description = json.loads(text)
-        if description["version"] <= VERSION:
-            return _parse(description, tensors)
+        return _parse(description, tensors)
     except KeyError as error:
         raise InputError(f"{path} is damaged: it lacks {error}") from error
-    except (ArithmeticError, TypeError, ValueError, RecursionError, InputError) as error:
+    except (ArithmeticError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: {error}") from error
-    raise InputError(f"{path} was written by a newer nrwatch; upgrade to read it")

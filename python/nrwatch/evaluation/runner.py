@@ -19,7 +19,7 @@ import nrwatch
 from nrwatch.errors import InputError
 from nrwatch.evaluation import benign, curves, incidents, recordings, sites
 from nrwatch.evaluation.settings import Record, Settings
-from nrwatch.io.atomic import atomic_write
+from nrwatch.io.atomic import atomic_write, require_writable
 from nrwatch.models.files import DEFAULT_MODEL, load_model
 
 VERSION = 1
@@ -40,6 +40,7 @@ def evaluate(
         (folder / "scenes").mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
+    require_writable(folder / "scenes" / "any.json")
     # Forked workers need not load torch again. On arrays this small, a thread pool only spins.
     workers, context = min(jobs, os.cpu_count() or 1), multiprocessing.get_context("fork")
     pool = ProcessPoolExecutor(workers, context, torch.set_num_threads, (1,))

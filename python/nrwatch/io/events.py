@@ -6,7 +6,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import Any, TextIO
 
 import numpy as np
@@ -49,7 +49,7 @@ def to_record(item: Observation | Event) -> Record:
 
 def utc_text(utc_s: float) -> str:
     """ISO 8601, to the microsecond, as SigMF has it."""
-    return datetime.fromtimestamp(utc_s, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    return datetime.fromtimestamp(utc_s, timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 class Recorder:

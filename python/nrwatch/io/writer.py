@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nrwatch.io.atomic import atomic_write
+from nrwatch.io.atomic import atomic_pair
 from nrwatch.io.events import utc_text
 from nrwatch.io.metadata import Annotation, sigmf_pair
 
@@ -66,7 +66,7 @@ def write_sigmf(
         }
     )
     recording.validate()
-    with atomic_write(meta_path, "w") as meta, atomic_write(data_path) as data:
+    with atomic_pair(meta_path, data_path) as (meta, data):
         for chunk in chunks:
             data.write(np.ascontiguousarray(chunk, "<c8").data)
         for each in segments:
@@ -74,5 +74,4 @@ def write_sigmf(
             recording.add_capture(fields["core:sample_start"], fields)
         recording.validate()
         recording.dump(meta)
-        meta.flush()  # so that a full disk shows before the old samples are replaced
     return meta_path

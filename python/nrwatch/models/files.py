@@ -1,12 +1,12 @@
 """Model files: safetensors, with a JSON description in the header. Nothing is ever unpickled."""
 
 import json
-from dataclasses import asdict, dataclass
+import math
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
 import safetensors.torch
 import torch
 from numpy.typing import NDArray
@@ -15,9 +15,14 @@ from nrwatch.errors import InputError
 from nrwatch.models.autoencoder import Architecture, Classifier
 from nrwatch.models.replay import replay
 from nrwatch.models.tail import Tail
+from nrwatch.stored import read_stored
 
 VERSION = 1
 MAX_BYTES = 256 << 20
+MAX_LAYERS = 64
+MAX_ROW_LENGTH = 1 << 16
+_MAX_SCORE = 1e4  # a threshold above any logit would call everything clear
+_KEY = "nrwatch.model"
 DEFAULT_MODEL = Path(__file__).with_name("default.safetensors")
 _BATCH = 512
 _FEW = 16  # rows; each count up to this keeps buffers of its own
@@ -58,43 +63,51 @@ class Model:
             "tail": asdict(self.tail),
         }
         tensors = {name: t.cpu().contiguous() for name, t in self.network.state_dict().items()}
-        return safetensors.torch.save(tensors, {"nrwatch.model": json.dumps(description)})
+        return safetensors.torch.save(tensors, {_KEY: json.dumps(description)})
 
 
 def load_model(path: Path | str = DEFAULT_MODEL) -> Model:
     """Read a model, ready to score on the CPU."""
-    path = Path(path)
+    description, tensors = read_stored(path, "detector model", _KEY, VERSION, "pt", MAX_BYTES)
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over the {MAX_BYTES >> 20} MB limit for a model")
-        with safetensors.safe_open(path, "pt") as file:
-            text = (file.metadata() or {}).get("nrwatch.model")
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except OSError as error:
-        raise InputError(f"cannot read the model {path}: {error.strerror or error}") from error
-    except safetensors.SafetensorError as error:
-        raise InputError(f"{path} is damaged, or is not a safetensors file: {error}") from error
-    if text is None:
-        raise InputError(f"{path} is not an nrwatch detector model")
-    try:
-        description = json.loads(text)
-        if description["version"] > VERSION:
-            raise InputError(f"{path} was written by a newer nrwatch; upgrade to read it")
         fields: dict[str, Any] = {
             name: tuple(value) if isinstance(value, list) else value
             for name, value in dict(description["architecture"]).items()
         }
+        shape = Architecture(**fields)
+        require_modest(path, max(len(shape.widths), len(shape.strides)), shape.length)
+        require_modest(path, 0, math.prod(map(int, shape.strides)))  # rows are padded to this
         # On the meta device, a description that asks for a huge network allocates nothing.
         with torch.device("meta"):
-            network = Classifier(Architecture(**fields))
-        # Copies are aligned in memory, which a matrix product's rounding depends on.
-        weights = {name: t.to(torch.float32, copy=True) for name, t in tensors.items()}
-        network.load_state_dict(weights, assign=True)
+            network = Classifier(shape)
+        load_weights(path, network, tensors)
+        with torch.inference_mode():
+            trial = network.eval()(torch.ones(1, shape.planes, shape.length)).item()
         tail = Tail(**description["tail"])
+        usable = tail.scale >= 0 and all(abs(each) < _MAX_SCORE for each in astuple(tail))
     except InputError:
         raise
     except (LookupError, ArithmeticError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{path} is damaged: its weights and description disagree") from error
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+    if not (usable and math.isfinite(trial) and isinstance(shape.input, str)):
+        raise InputError(f"{path} is damaged: its scores or its threshold are out of range")
+    return Model(network, tail)
+
+
+def require_modest(path: Path | str, layers: int, length: int) -> None:
+    """A small file can describe a network that would take hours, or all the memory, to build."""
+    if layers > MAX_LAYERS or not 0 < length <= MAX_ROW_LENGTH:
+        raise InputError(
+            f"{path} is damaged, or past the limit of {MAX_LAYERS} layers "
+            f"and rows of {MAX_ROW_LENGTH}"
+        )
+
+
+def load_weights(path: Path | str, network: torch.nn.Module, tensors: dict[str, Any]) -> None:
+    """Give a network that was built on the meta device the weights from its file."""
+    types = {name: tensor.dtype for name, tensor in network.state_dict().items()}
+    # Copies are aligned in memory, which a matrix product's rounding depends on.
+    weights = {name: tensor.to(types[name], copy=True) for name, tensor in tensors.items()}
+    if not all(tensor.isfinite().all() for tensor in weights.values()):
         raise InputError(f"{path} is damaged: some of its weights are not finite")
-    return Model(network.eval(), tail)
+    network.load_state_dict(weights, assign=True)

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
-import safetensors
 import safetensors.torch
 import torch
 from numpy.typing import NDArray
@@ -17,8 +16,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nrwatch.errors import InputError
-from nrwatch.models.files import MAX_BYTES
+from nrwatch.models.files import MAX_BYTES, load_weights, require_modest
 from nrwatch.models.tiled import Tiled, TiledTranspose
+from nrwatch.stored import read_stored
 
 VERSION = 1
 _KEY = "nrwatch.generator"
@@ -153,21 +153,16 @@ class Critic(nn.Module):
 
 def load_generator(path: Path | str) -> Generator:
     """Read a generator, ready to sample on the CPU."""
+    description, tensors = read_stored(path, "generator", _KEY, VERSION, "pt", MAX_BYTES)
     try:
-        if Path(path).stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over the {MAX_BYTES >> 20} MB limit for a model")
-        with safetensors.safe_open(path, "pt") as file:
-            description = json.loads((file.metadata() or {})[_KEY])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if description["version"] > VERSION:
-            raise InputError(f"{path} was written by a newer nrwatch; upgrade to read it")
+        shape = GanArchitecture(**description["architecture"])
+        require_modest(path, len(shape.generator_widths), shape.length)
+        require_modest(path, 0, _INNER_STRIDE ** len(shape.generator_widths))  # as it is made
         with torch.device("meta"):
-            generator = Generator(GanArchitecture(**description["architecture"]))
-        generator.load_state_dict(tensors, assign=True)
+            generator = Generator(shape)
+        load_weights(path, generator, tensors)
     except InputError:
         raise
-    except OSError as error:
-        raise InputError(f"cannot read the generator {path}: {error.strerror or error}") from error
-    except (safetensors.SafetensorError, LookupError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{path} is damaged, or is not an nrwatch generator") from error
+    except (LookupError, ArithmeticError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{path} is damaged: its weights and description disagree") from error
     return generator.eval()

@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 from nrwatch.errors import InputError
 from nrwatch.io.events import Record, write_records
@@ -20,7 +21,7 @@ class EventLog:
         self._path, self._start, self._tell = path, start, tell
         self._failing = False
         try:
-            _check(path)
+            check_log(path)
             self._append([start])
         except OSError as error:
             raise InputError(f"cannot write the log {path}: {error.strerror}") from error
@@ -42,16 +43,22 @@ class EventLog:
     def _append(self, records: Sequence[Record]) -> None:
         text = io.StringIO()
         with self._path.open("a+b") as file:
-            if size := file.seek(0, os.SEEK_END):
-                if os.pread(file.fileno(), 1, size - 1) != b"\n":
-                    text.write("\n")  # a line cut by a crash must not take the next one with it
-            elif records[0] is not self._start:
+            if not end_line(file) and records[0] is not self._start:
                 records = [self._start, *records]
             write_records(text, records)
             file.write(text.getvalue().encode())
 
 
-def _check(path: Path) -> None:
+def end_line(file: BinaryIO) -> int:
+    """End a line that a crash cut, or it would take the next one with it. Returns the old size."""
+    size = file.seek(0, os.SEEK_END)
+    if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+        file.write(b"\n")
+    return size
+
+
+def check_log(path: Path) -> None:
+    """Raise InputError if adding records to what is at `path` would spoil it."""
     if not path.exists():
         return
     if not path.is_file():

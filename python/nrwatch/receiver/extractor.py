@@ -6,6 +6,8 @@ from nrwatch.receiver.layers import Layer, separate
 from nrwatch.receiver.types import Observation, Sighting
 from nrwatch.receiver.window import Readable
 
+_LARGEST = 1e30  # amplitude: beyond it, float32 has no room left for sums
+
 
 class Extractor:
     """Cuts SSBs out of the stream and measures them."""
@@ -19,8 +21,9 @@ class Extractor:
         frequency_hz = sighting.ssb_offset_hz + sighting.cfo_hz
         samples, scale = snippet.cut(window, rate_hz, scs_hz, sighting.sample, frequency_hz)
         clipped, distortion = health.clipping(window, rate_hz, sighting)
-        if clipped == 1:  # a dead radio's constant output is silence, not a tone
-            clipped = scale = 0.0
+        # A dead radio's constant output is silence, not a tone.
+        if clipped == 1 or scale > _LARGEST or health.has_dropout(window, rate_hz, sighting):
+            samples, scale = 0 * samples, 0.0
         grid, calm = snippet.grids(samples)
 
         l_max = self._l_max.get((scs_hz, pci)) or default_l_max(scs_hz, self._frequency_hz)
@@ -35,7 +38,7 @@ class Extractor:
         sample = max(round(sighting.sample), 0)
         time_s = sample / rate_hz
         look_aside = sighting.period_s and int(time_s / sighting.period_s) % 4 == 0
-        return Observation(
+        observation = Observation(
             sample=sample,
             time_s=time_s,
             ssb_offset_hz=sighting.ssb_offset_hz,
@@ -61,3 +64,4 @@ class Extractor:
             aside_power=health.aside_power(window, rate_hz, sighting) if look_aside else None,
             false_pss_power=sighting.false_pss_power,
         )
+        return observation.blanked() if observation.blank else observation

@@ -11,6 +11,8 @@ from nrwatch.receiver.window import Readable
 
 CLIPPED = 0.003  # a smaller share at the extremes may be chance, and is not reported
 _INSPECTED = 8192  # samples
+_DROPOUT = 8  # zeros in a row
+_EXPONENTS = np.uint64(0x7F800000_7F800000)  # of I and Q: clear only in zeros and denormals
 _ASIDE_SYMBOLS = 6  # back from the SSB
 _TAILS = MARGIN + SYMBOL * np.arange(SSB_SYMBOLS)[:, None] + np.arange(11, 21)
 
@@ -19,6 +21,18 @@ def is_alive(samples: Samples) -> bool:
     """Whether a chunk is more than a constant, going by a few of its samples."""
     some = samples[:: len(samples) // 16 + 1]
     return bool((np.isfinite(some) & (some != some[:1])).any())
+
+
+def has_dropout(window: Readable, rate_hz: float, sighting: Sighting) -> bool:
+    """Whether zeros or denormals stand for part of the SSB, whose hole would pass for jamming."""
+    length = int(SSB_SYMBOLS * (1 + CP_FRACTION) * rate_hz / sighting.scs_hz)
+    exponents = window.take(round(sighting.sample), length).view(np.uint64) & _EXPONENTS
+    zeros = length - np.count_nonzero(exponents)
+    if zeros < _DROPOUT:
+        return False
+    runs = np.diff(np.flatnonzero(exponents), prepend=-1, append=length) - 1
+    # A converter with too little gain also gives zeros, but most of those are scattered.
+    return bool(runs[runs >= _DROPOUT].sum() > zeros / 2)
 
 
 def clipping(window: Readable, rate_hz: float, sighting: Sighting) -> tuple[float, float]:

@@ -58,6 +58,28 @@ class Observation:
     false_pss_power: float = 0.0
 
     @property
+    def blank(self) -> bool:
+        """Whether the input was dead or damaged here, so that this says nothing about the air."""
+        return self.signal_power == self.noise_power == 0
+
+    def blanked(self) -> "Observation":
+        """The same place in the stream, with nothing measured."""
+        nothing = np.zeros_like(self.grid)
+        return Observation(
+            *(self.sample, self.time_s, self.ssb_offset_hz, self.cfo_hz, self.scs_hz, self.pci),
+            ssb_index=self.ssb_index,
+            found=False,
+            period_s=self.period_s,
+            mib=None,
+            signal_power=0.0,
+            noise_power=0.0,
+            samples=np.zeros_like(self.samples),
+            grid=nothing,
+            residual=nothing,
+            channel=nothing,
+        )
+
+    @property
     def snr_db(self) -> float:
         """Signal over noise and interference, held within 100 dB of zero so that it is finite."""
         if self.signal_power <= 1e-10 * self.noise_power:

@@ -1,6 +1,6 @@
 """One run of the detector, gathered from its records in bounded memory."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -50,7 +50,7 @@ class Run:
         self.incidents: list[Episode] = []
         self.open: Episode | None = None
         self.faults: list[Fault] = []
-        self.totals: dict[str, float] = Counter()
+        self.totals: dict[str, float] = defaultdict(int)
         self._tuned_hz: float | None = None
         self._claimed_s = self._beat_s = 0.0
         self._beat_utc: datetime | None = None

@@ -21,6 +21,7 @@ from nrwatch.io.atomic import atomic_write
 
 VERSION = 1
 _KEY = "nrwatch.checkpoint"
+_UNUSABLE = (OSError, safetensors.SafetensorError, LookupError, TypeError, ValueError, RuntimeError)
 
 
 def choose_device(device: torch.device | str | None = None) -> torch.device:
@@ -87,6 +88,8 @@ class Checkpoint:
         if self.path is None or not self.path.exists():
             return None
         try:
+            if not self.path.is_file():
+                raise ValueError("not a regular file")
             saved: dict[str, dict[str, Tensor]] = {}
             with safetensors.safe_open(self.path, "pt") as file:
                 description = json.loads((file.metadata() or {})[_KEY])
@@ -99,6 +102,8 @@ class Checkpoint:
                 for name in file.keys():  # noqa: SIM118
                     owner, key = name.split("/", 1)
                     saved.setdefault(owner, {})[key] = file.get_tensor(name).clone()
+            if not all(t.isfinite().all() for part in saved.values() for t in part.values()):
+                raise ValueError("not finite")
             for name, part in self.parts.items():
                 _load_state(part, saved.get(name, {}))
             torch.set_rng_state(saved["random"]["cpu"])
@@ -107,7 +112,7 @@ class Checkpoint:
             return description["progress"]
         except InputError:
             raise
-        except (OSError, safetensors.SafetensorError, KeyError, ValueError, RuntimeError) as error:
+        except _UNUSABLE as error:
             raise InputError(
                 f"{self.path} is not a usable checkpoint; delete it to start afresh"
             ) from error

@@ -1,24 +1,27 @@
 """Labelled SSBs as rows for a network, and the file that holds them (docs/datasets.md)."""
 
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.errors import InputError
 from nrwatch.io.atomic import atomic_write
+from nrwatch.stored import read_stored
 
 VERSION = 1
 MIN_ROWS_PER_CLASS = 4
 GENERATED = -1  # the source of a row that no receiver saw
 DEFAULT_INPUTS = ("magnitude", "residual")
+MAX_SITE_NAME = 1024  # characters; every row holds a copy
+_LARGEST = 1e12  # in a row; training squares it
 _KEY = "nrwatch.dataset"
 
 
@@ -117,13 +120,14 @@ def require_trainable(dataset: Dataset, input: str) -> None:
             f"the dataset has too few rows: {clean} clean and {jammed} jammed, "
             f"where each class needs {MIN_ROWS_PER_CLASS}"
         )
-    if not np.isfinite(rows).all():
-        raise InputError(f"some of the dataset's {input} rows are not finite")
+    if not (rows.min() > -_LARGEST and rows.max() < _LARGEST):
+        raise InputError(f"some of the dataset's {input} rows are not finite, or absurdly large")
 
 
 def save_dataset(dataset: Dataset, path: Path | str) -> None:
     """Write the file whole, or leave what was there."""
     sites, site = np.unique(dataset.site, return_inverse=True)
+    _check_sites(sites)
     tensors: dict[str, NDArray[Any]] = {
         **{f"rows.{name}": np.ascontiguousarray(r, np.float32) for name, r in dataset.rows.items()},
         "labels": np.ascontiguousarray(dataset.labels, np.uint8),
@@ -137,15 +141,9 @@ def save_dataset(dataset: Dataset, path: Path | str) -> None:
 
 
 def load_dataset(path: Path | str) -> Dataset:
+    description, tensors = read_stored(path, "dataset", _KEY, VERSION, "np", math.inf)
     try:
-        with safetensors.safe_open(path, "np") as file:
-            text = (file.metadata() or {}).get(_KEY)
-            if text is None:
-                raise InputError(f"{path} is not an nrwatch dataset")
-            description = json.loads(text)
-            if description["version"] > VERSION:
-                raise InputError(f"{path} was written by a newer nrwatch; upgrade to read it")
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        _check_sites(description["sites"])
         return Dataset(
             {
                 name.removeprefix("rows."): rows.astype(np.float32, copy=False)
@@ -157,11 +155,12 @@ def load_dataset(path: Path | str) -> Dataset:
             np.array(description["sites"], np.str_)[tensors["site"]],
             tensors["source"].astype(np.int64, casting="safe"),
         )
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"cannot read the dataset {path}: {error.strerror or error}") from error
-    except safetensors.SafetensorError as error:
-        raise InputError(f"{path} is damaged, or is not a safetensors file: {error}") from error
+    except InputError as error:
+        raise InputError(f"{path} is damaged: {error}") from error
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: its columns and description disagree") from error
+
+
+def _check_sites(names: Iterable[str]) -> None:
+    if any(len(name) > MAX_SITE_NAME for name in names):
+        raise InputError(f"a site's name is over the limit of {MAX_SITE_NAME} characters")

@@ -10,7 +10,7 @@ import torch
 from tqdm import tqdm
 
 from nrwatch.errors import InputError
-from nrwatch.io.atomic import atomic_write
+from nrwatch.io.atomic import atomic_write, require_writable
 from nrwatch.training.checkpoint import choose_device, fingerprint
 from nrwatch.training.gan import load_gan_preset
 from nrwatch.training.preset import load_preset
@@ -41,6 +41,7 @@ def reproduce(
         (folder / "sites").mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
+    require_writable(folder / "sites" / "any.json")
     # All of them, and before any work, so that a folder never mixes two experiments.
     stored = {path: _load(path, settings) for path in sorted(folder.glob("sites/*.json"))}
     for site in sites:

@@ -27,6 +27,7 @@ class Layout:
     width: int = 0  # fields in a row; 0 when all the samples are in one row
     columns: tuple[int, ...] = (0,)  # I and Q, or one complex column
     zeros: tuple[int, ...] = ()  # unnamed columns, which may be left out only while they are zero
+    others: tuple[int, ...] = ()  # unused columns of numbers: a word there marks a row of totals
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -40,12 +41,16 @@ def split(line: str, delimiter: str) -> list[str]:
 def pythonic(text: str) -> str:
     """Complex numbers as MATLAB and others write them, in the form that Python and NumPy read."""
     text = text.lower().replace("i", "j").replace("jnf", "inf").replace("+-", "-")
+    text = text.replace("\N{MINUS SIGN}", "-")
     return text.replace(" + ", "+").replace(" - ", "-")
 
 
 def number(field: str) -> complex | None:
+    # Python would read a bare "i", and a spreadsheet's negative "(5)" as positive.
+    if field in (*"ijIJ",) or (field.startswith("(") and not _IMAGINARY.search(field)):
+        return None
     try:
-        return complex(pythonic(field).replace(",", ".")) if field not in (*"ijIJ",) else None
+        return complex(pythonic(field).replace(",", "."))
     except ValueError:
         return None
 
@@ -82,7 +87,10 @@ def find_layout(lines: list[str], columns: str | None) -> Layout:
     else:
         layout = _choose(layout, names, data, shape)
     _check_grouping([row[at] for row in data for at in layout.columns])
-    return layout
+    used = (*layout.columns, *layout.zeros)
+    return replace(
+        layout, others=tuple(n for n, is_number in enumerate(shape) if is_number and n not in used)
+    )
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -136,6 +144,11 @@ def _choose(
 ) -> Layout:
     if names and (pair := named_pair(names)):
         return replace(layout, columns=pair)
+    if names and any(_shape(names)) and names[1:] != [str(n) for n in range(len(names) - 1)]:
+        raise InputError(
+            f"{','.join(names)!r:.60} is neither a header nor a sample; "
+            "mend it, or give --columns to read the rows below it"
+        )
     places = [at for at in range(layout.width) if numeric[at]]
     imaginary = [at for at in places if any(_IMAGINARY.search(row[at]) for row in data)]
     if len(imaginary) > 1:

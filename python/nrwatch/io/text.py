@@ -95,7 +95,7 @@ def _plain(text: str, layout: Layout) -> NDArray[Any]:
         complex if is_complex else float,
         comments=None,
         delimiter=None if delimiter == " " else delimiter,
-        usecols=wanted,
+        usecols=[*wanted, *layout.others],
         quotechar='"',
         ndmin=2,
     )
@@ -103,7 +103,7 @@ def _plain(text: str, layout: Layout) -> NDArray[Any]:
     fields = len(text.split()) if delimiter == " " else text.count(delimiter) + len(values)
     if fields != layout.width * len(values):
         raise ValueError("ragged rows")
-    return values
+    return values[:, : len(wanted)]
 
 
 def _line_by_line(lines: list[str], first: int, layout: Layout) -> NDArray[Any]:
@@ -114,8 +114,11 @@ def _line_by_line(lines: list[str], first: int, layout: Layout) -> NDArray[Any]:
         if is_blank(line):
             continue
         fields = split(pythonic(line), layout.delimiter)
-        fits = max(wanted) < len(fields) and (len(fields) <= layout.width or layout.width > 2)
-        fits = fits and not any(number(extra) is not None for extra in fields[layout.width :])
+        fits = (
+            max(wanted) < len(fields)
+            and all(number(extra) is None for extra in fields[layout.width :])
+            and all(number(f) is not None for n, f in enumerate(fields) if f and n in layout.others)
+        )
         row = [number(fields[n]) for n in wanted] if fits else [None]
         if all(value is not None and (is_complex or not value.imag) for value in row):
             rows.append(row)

@@ -139,6 +139,9 @@ def capture_dataset(
         if jammed is False and can_teach(o):
             n, mean = powers.get(key, (0, 0.0))
             powers[key] = n + 1, mean + (o.signal_power - mean) / (n + 1)
+        if o.blank:
+            left_out["with dead or damaged samples"] += 1
+            continue
         if jammed is None:
             left_out["barely touched by a jammer"] += 1
             continue

@@ -79,6 +79,7 @@ class RowMaker:
     ) -> bool:
         """Add a row, if one can be made. The baseline is only read, however weak the jammer."""
         beam = self._beams.get(key or beam_key(observation))
+        observation = beam.vet(observation) if beam else observation
         comparison = beam.baseline.compare(observation) if beam and beam.baseline else None
         return self._add(Reading(observation, comparison), True, sjr_db, source)
 
@@ -97,6 +98,8 @@ class RowMaker:
         )
 
     def _add(self, reading: Reading, jammed: bool, sjr_db: float, source: int) -> bool:
+        if reading.observation.blank:
+            return False
         made = {}
         for name in self._rows:
             row = INPUTS[name].row(reading)

@@ -44,8 +44,9 @@ def test_an_incident_open_at_the_end_is_closed_in_the_log_and_in_messages(tmp_pa
     assert earlier == {"type": "earlier"}
     assert list(map(pmt.to_python, verdicts())) == of_type(records, "ssb")
     others = [record for record in records if record["type"] != "ssb"]
-    assert others[1].pop("pictures")  # which the messages leave out
-    assert list(map(pmt.to_python, incidents())) == others
+    lean = [dict(record) for record in others]
+    assert lean[1].pop("pictures")  # which the messages leave out
+    assert list(map(pmt.to_python, incidents())) == lean
     assert [record["type"] for record in others] == ["alarm", "incident", "summary"]
     assert (others[1]["start"], others[1]["end"]) == pytest.approx((1.3, DURATION), abs=0.03)
     assert (others[2]["samples"], others[2]["ssbs"]) == (round(DURATION * RATE), 80)

@@ -138,6 +138,11 @@ class Baseline:
         self.shape_var += weight * (error**2 - self.shape_var)
         self.colour = self.colour + weight * (clean.raw / clean.residual.level - self.colour)
         if self.count % 16 == 0:
+            # Only the product of colour and level is measured, so the two would drift apart.
+            usual = float(np.median(self.colour / NOISE_SHARE))
+            if 0.1 < usual < 10:
+                self.colour = self.colour / np.float32(usual)
+                self.level.scale(usual)
             self._whitening = None
 
     def follow_signal(self, signal: float, calm: bool) -> None:

@@ -61,6 +61,15 @@ class Level:
                 self.floor *= ceiling / usual
                 self.slope *= ceiling / usual
 
+    def scale(self, factor: float) -> None:
+        """Change the unit of the level."""
+        self.floor, self.slope, self.anchor = (
+            value * factor for value in (self.floor, self.slope, self.anchor)
+        )
+        self.floor_var, self.slope_var, self.cross_var = (
+            value * factor**2 for value in (self.floor_var, self.slope_var, self.cross_var)
+        )
+
     def creep(self, elapsed_s: float) -> None:
         """Edge up towards a rise that is too sudden to follow and too slight to call jamming."""
         rise = _CREEP_RATE * min(elapsed_s, 1.0) * (self.floor + self.slope)

@@ -40,6 +40,7 @@ dependencies:
       - sigmf
       - soundfile
       - h5py
+      - distributed
       - py3gpp
       - clang-format
       - types-PyYAML

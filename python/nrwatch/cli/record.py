@@ -48,6 +48,7 @@ def run(args: argparse.Namespace) -> int:
             source.frequency_hz,
             description=f"Recorded from {source.name}",
             segments=take.segments,
+            live=True,
         )
     print(f"{path}: {take.end / source.rate_hz:.4g} s, gaps: {len(take.segments) - 1}")
     return 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nrwatch.detection.baseline import Baseline
-from nrwatch.detection.beam import Beam, Company, Reading, Standing
+from nrwatch.detection.beam import Beam, Reading
 from nrwatch.detection.events import Event, Gap, State, Verdict
 from nrwatch.detection.evidence import BeamKey, beam_key
 from nrwatch.detection.incidents import VOTES, WINDOW, Incidents
@@ -14,6 +14,7 @@ from nrwatch.detection.kinds import Hit
 from nrwatch.detection.outages import Outages
 from nrwatch.detection.profile import load_profile
 from nrwatch.detection.scorers import Scorer, make_scorer
+from nrwatch.detection.standing import Company, Standing
 from nrwatch.detection.traffic import MEMORY_S
 from nrwatch.errors import InputError
 from nrwatch.receiver.types import Observation

@@ -32,13 +32,19 @@ def atomic_write(path: Name, mode: str = "wb") -> Iterator[IO[Any]]:
 
 
 @contextmanager
-def atomic_pair(meta_path: Name, data_path: Name) -> Iterator[tuple[IO[Any], IO[Any]]]:
+def atomic_pair(
+    meta_path: Name, data_path: Name, salvage: Path | None = None
+) -> Iterator[tuple[IO[Any], IO[Any]]]:
     """As `atomic_write`, for a text file and the binary one that it describes.
 
     Two files cannot be renamed at once. So an old pair is set aside first and the new description
     comes last: wherever the process dies, no description stands beside another's data.
+    Data that cannot be made again grows at `salvage`, and stays there if it is never finished.
     """
-    with _staged(meta_path, "w") as (meta, meta_to), _staged(data_path, "wb") as (data, data_to):
+    with (
+        _staged(meta_path, "w") as (meta, meta_to),
+        _staged(data_path, "wb", salvage) as (data, data_to),
+    ):
         yield meta, data
         _sync(data)
         _sync(meta)
@@ -73,10 +79,12 @@ def require_writable(path: Name, inputs: Iterable[Name | None] = ()) -> None:
 
 
 @contextmanager
-def _staged(path: Name, mode: str) -> Iterator[tuple[IO[Any], Path]]:
+def _staged(path: Name, mode: str, salvage: Path | None = None) -> Iterator[tuple[IO[Any], Path]]:
     """A temporary file, locked while it is in use, and the real path that it is meant for."""
     target = Path(os.path.realpath(path))
-    temporary = target.parent / f".nrwatch-{secrets.token_hex(6)}.part"
+    if salvage and salvage.exists():
+        raise InputError(f"{salvage} holds an unfinished recording: move or delete it")
+    temporary = salvage or target.parent / f".nrwatch-{secrets.token_hex(6)}.part"
     try:
         # Renaming over a device such as /dev/null would destroy it.
         if target.exists() and not target.is_file():
@@ -97,7 +105,8 @@ def _staged(path: Name, mode: str) -> Iterator[tuple[IO[Any], Path]]:
             error.filename = os.fspath(path)
         raise
     finally:
-        temporary.unlink(missing_ok=True)
+        if not (salvage and salvage.exists() and salvage.stat().st_size):
+            temporary.unlink(missing_ok=True)
 
 
 @functools.lru_cache(maxsize=64)  # once is enough, and a folder may hold thousands of results

@@ -41,12 +41,15 @@ def write_sigmf(
     annotations: Iterable[Annotation] = (),
     description: str = "",
     segments: Iterable[dict[str, object]] = ({"core:sample_start": 0},),
+    live: bool = False,
 ) -> Path:
     """Stream `chunks` into a cf32 SigMF pair, and return the path of its metadata.
 
     `path` is either file or their stem. A pair already there stays until both new files are whole.
     `segments` are SigMF's captures, one for each unbroken run of samples. They are read last, so
     `chunks` may add to them.
+
+    If `live` samples are never finished, they stay in STEM.unfinished.cf32.
     """
     from sigmf import SigMFFile
 
@@ -66,7 +69,8 @@ def write_sigmf(
         }
     )
     recording.validate()
-    with atomic_pair(meta_path, data_path) as (meta, data):
+    salvage = Path(os.path.realpath(data_path)).with_suffix(".unfinished.cf32") if live else None
+    with atomic_pair(meta_path, data_path, salvage) as (meta, data):
         for chunk in chunks:
             data.write(np.ascontiguousarray(chunk, "<c8").data)
         for each in segments:

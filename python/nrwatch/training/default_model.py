@@ -12,9 +12,10 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from nrwatch.detection.beam import Beam, Standing
+from nrwatch.detection.beam import Beam
 from nrwatch.detection.evidence import BeamKey, beam_key
 from nrwatch.detection.inputs import INPUTS
+from nrwatch.detection.standing import Standing
 from nrwatch.io.atomic import atomic_write
 from nrwatch.models.tail import Tail
 from nrwatch.sim import KINDS

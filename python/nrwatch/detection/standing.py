@@ -1,0 +1,87 @@
+"""Whether an SSB's residual is more than the site, its neighbours and the radio can explain."""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+
+from nrwatch.detection.baseline import Comparison
+from nrwatch.detection.traffic import MARGIN, TrafficTest
+from nrwatch.receiver.types import Observation
+
+# An even rise of less than this cannot be told from a drifting noise floor, so it is scored but
+# is not called jamming.
+MIN_RISE = 10**0.15
+RAISED_Z = 4.0
+_CROWDED_RISE = 1.9  # a neighbour's SSB at the limit of detection is not always cancelled
+_CLIPPED_RISE = 4.0  # under clipping, the floor may have moved unseen
+_WARY_S = 5.0  # how long those two hold
+_ODD_Z, _ODD_RISE = 8.0, 1.12
+_FORGED = 200.0  # energy taken for the PSS, in elements' worth of noise
+_UNSTEADY = 0.1  # a level that wanders this much shows a neighbour too weak to be tracked
+
+
+class Standing(IntEnum):
+    """What the physics says of an SSB, whatever its score."""
+
+    USUAL = 0  # nothing beyond what the site, its neighbours or the radio can do
+    UNSEEN = 1  # not found, and the window may just hold someone's traffic
+    DOUBTFUL = 2  # raised, but that may well be a gain step or a neighbour
+    LIKELY = 3  # probably jammed, though a gain step is not yet ruled out
+    PLAIN = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Company:
+    """What else is on a beam's carrier. Powers are the recent peaks, per resource element."""
+
+    strongest_power: float = 0.0  # of any beam
+    neighbour_power: float = 0.0  # of any other cell that may be sending traffic just now
+
+
+class Excuses:
+    """The benign causes of a raised residual on one beam, but for gain."""
+
+    def __init__(self) -> None:
+        self._traffic = TrafficTest()
+        self._crowded_s = self._clipped_s = -math.inf
+        self._was_found, self._first_miss = True, False
+
+    def note(self, o: Observation) -> None:
+        """To be told of every SSB, during learning too."""
+        self._first_miss, self._was_found = self._was_found and not o.found, o.found
+        if o.clipped:
+            self._clipped_s = o.time_s
+        if o.neighbours:
+            self._crowded_s = o.time_s
+
+    def stands_out(self, o: Observation, c: Comparison) -> bool:
+        least = _CROWDED_RISE if o.time_s - self._crowded_s < _WARY_S else MIN_RISE
+        if o.time_s - self._clipped_s < _WARY_S:
+            least = _CLIPPED_RISE
+        if c.ratio > least and c.level_z > RAISED_Z:
+            return True
+        # An odd shape counts only with some power behind it, in the residual or taken for the PSS.
+        snr = c.signal_power / c.unit / c.expected
+        forged = c.residual.pss_excess * c.ratio > max(_FORGED, snr)
+        backed = forged or (c.ratio > _ODD_RISE and c.level_z > 3)
+        return o.found and backed and c.unevenness > _ODD_Z
+
+    def standing(self, o: Observation, c: Comparison, company: Company) -> Standing:
+        """Of an SSB that stands out."""
+        usual = c.expected * c.unit
+        strongest = max(c.signal_power, company.strongest_power, o.neighbour_power)
+        if not o.found and (self._first_miss or (c.ratio - 1) * usual < MARGIN * strongest):
+            return Standing.UNSEEN
+        # A stronger cell on top has the same residual, and judges it.
+        if o.neighbour_power > 2 * max(o.signal_power, c.signal_power):
+            return Standing.DOUBTFUL
+        if c.ratio <= 1:
+            return Standing.PLAIN
+        known_power = max(
+            company.neighbour_power,
+            o.neighbour_power / MARGIN,
+            5 * usual if c.level_std > _UNSTEADY else 0.0,
+            0.0 if o.mib else c.signal_power / 2,  # a PBCH that did not decode is still there
+        )
+        is_traffic = self._traffic.is_traffic(o, c, known_power)
+        return {True: Standing.USUAL, None: Standing.DOUBTFUL, False: Standing.PLAIN}[is_traffic]

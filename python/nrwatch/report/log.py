@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,21 @@ def read_log(path: str | os.PathLike[str]) -> Iterator[Record]:
         yield record
     if not ours:
         raise InputError(f"{path}: holds no whole record")
+
+
+@contextmanager
+def checked(record: Record, number: int) -> Iterator[None]:
+    """Turns a missing or mistyped field, met while `record` is used, into an InputError."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(
+            f"record {number} of the log is not an nrwatch "
+            f"{record.get('type')!r:.40} record: {cause}"
+        ) from error
 
 
 def quantity(value: Any) -> float:

@@ -6,19 +6,16 @@ from collections.abc import Iterable
 from datetime import datetime, timezone
 from typing import Any
 
-from nrwatch.errors import InputError
 from nrwatch.io.events import Record
 from nrwatch.report.chart import chart
 from nrwatch.report.finding import find
 from nrwatch.report.html import write_page
 from nrwatch.report.incidents import PALETTE
-from nrwatch.report.log import DAMAGED, RUN_TYPES, quantity
+from nrwatch.report.log import DAMAGED, RUN_TYPES, checked
 from nrwatch.report.run import Run
 
 MOST_INCIDENTS = 1000  # shown one by one; the finding counts them all
 MOST_RUNS = 50
-
-_DISORDER_S = 0.2  # SSBs of different carriers may come a little out of order
 
 
 class ReportData:
@@ -34,14 +31,8 @@ class ReportData:
         """Raises InputError for a record that lacks a field, or has one of the wrong type."""
         for record in records:
             self._records += 1
-            try:
+            with checked(record, self._records):
                 self._add(record)
-            except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-                cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-                raise InputError(
-                    f"record {self._records} of the log is not an nrwatch "
-                    f"{record.get('type')!r:.40} record: {cause}"
-                ) from error
 
     def totals(self) -> dict[str, float]:
         """Those of `Run.tally`, over every run."""
@@ -66,21 +57,10 @@ class ReportData:
         if record["type"] == DAMAGED:
             self._earlier[DAMAGED] += 1
         elif record["type"] in (*RUN_TYPES, "summary") and not record.get("test"):
-            if self._opens_a_run(record):
+            if not self.runs or self.runs[-1].ends_before(record):
                 self._next_run()
             run = self.runs[-1]
             run.add(record, listed=self._listed + len(run.incidents) < MOST_INCIDENTS)
-
-    def _opens_a_run(self, record: Record) -> bool:
-        if not self.runs or self.runs[-1].complete or record["type"] == "start":
-            return True
-        # Saved --json output has no start record: after a failed run, time just goes back.
-        last = self.runs[-1]
-        return (
-            not last.about
-            and record["type"] == "ssb"
-            and quantity(record["time"]) < last.cursor_s - _DISORDER_S
-        )
 
     def _next_run(self) -> None:
         if self.runs:

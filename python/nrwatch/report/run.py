@@ -15,6 +15,7 @@ _LONGEST_BEAT_S = 10.0  # unless the settings say otherwise
 _LAYER = {"clear": "watched", "jammed": "watched", "learning": "learning"}
 _MOST_CELLS = 256
 _MOST_FAULTS = 50
+_DISORDER_S = 0.2  # SSBs of different carriers may come a little out of order
 
 
 @dataclass(slots=True)
@@ -76,6 +77,21 @@ class Run:
                 self.end_s = max(self.end_s, quantity(record["duration"]))
                 self.complete = True
 
+    def ends_before(self, record: Record) -> bool:
+        """Whether `record` belongs to a new run."""
+        if self.complete or record["type"] == "start":
+            return True
+        # Saved --json output has no start record: after a failed run, time just goes back.
+        return (
+            not self.about
+            and record["type"] == "ssb"
+            and quantity(record["time"]) < self.cursor_s - _DISORDER_S
+        )
+
+    @property
+    def beat_interval_s(self) -> float:
+        return quantity((self.about.get("settings") or {}).get("heartbeat") or _LONGEST_BEAT_S)
+
     def tally(self) -> dict[str, float]:
         """The totals so far, with the time spent each way and any alarm that is still open."""
         totals = Counter(self.totals)
@@ -125,7 +141,7 @@ class Run:
             self._see(cell, cell["beams"])
         counts = {verdict: quantity(count) for verdict, count in beat["verdicts"].items()}
         # After a rotation or lost lines, a heartbeat does not speak for all the time before it.
-        interval_s = (self.about.get("settings") or {}).get("heartbeat") or _LONGEST_BEAT_S
+        interval_s = self.beat_interval_s
         if self._beat_s - since_s > 1.5 * max(interval_s, _LONGEST_BEAT_S):
             since_s = self._beat_s - interval_s
         each_s = min((self._beat_s - since_s) / (sum(counts.values()) or 1), _LONGEST_PERIOD_S)

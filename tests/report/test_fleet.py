@@ -98,3 +98,11 @@ def test_a_bad_log_is_named_and_a_hundred_others_shown_as_text(tmp_path, capsys)
     assert "bad.jsonl" in capsys.readouterr().err and "bad.jsonl" in page
     assert "100 of 100 sites, in 1 event" in page
     assert page.count('<div class="lane">') == 100 and "<script" not in page
+
+
+def test_a_batchs_failed_recording_is_named(tmp_path):
+    failed = [log("host", live=False)[0], {"type": "error", "message": "cut short"}]
+    save(tmp_path, [[record | {"source": "B"} for record in failed], log("a")])
+    found = Fleet(read_logs(list_logs([tmp_path])), {}, T0 + 600)
+    assert found.logs.unreadable == ["B: cut short"]
+    assert found.finding().state == "partial"

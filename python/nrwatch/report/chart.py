@@ -15,6 +15,7 @@ class Chart:
     ticks: list[tuple[float, str]]
     score_points: list[tuple[float, float]]  # from the left and from the top
     score_range: tuple[float, float]
+    threshold: float | None  # from the top
 
 
 def chart(run: Run) -> Chart:
@@ -34,8 +35,10 @@ def chart(run: Run) -> Chart:
     if run.open:
         lanes["jammed"].append((run.open.start_s * scale, (run.end_s - run.open.start_s) * scale))
     scores = run.timeline.scores
-    low = math.floor(min(scores.values(), default=0))
-    high = max(math.ceil(max(scores.values(), default=0)), low + 1)
+    # The threshold is kept in view, or clean air's scatter would fill the lane.
+    levels = [*scores.values(), *([] if run.threshold is None else [run.threshold])]
+    low = math.floor(min(levels, default=0))
+    high = max(math.ceil(max(levels, default=0)), low + 1)
     points = [
         (
             min((index + 0.5) * run.timeline.width_s * scale, 100),
@@ -43,7 +46,8 @@ def chart(run: Run) -> Chart:
         )
         for index, score in sorted(scores.items())
     ]
-    return Chart(lanes, _ticks(run.end_s), points, (low, high))
+    threshold = None if run.threshold is None else 100 * (high - run.threshold) / (high - low)
+    return Chart(lanes, _ticks(run.end_s), points, (low, high), threshold)
 
 
 def _ticks(end_s: float) -> list[tuple[float, str]]:

@@ -20,7 +20,7 @@ MOST_EVENTS = 200  # shown one by one; the finding counts them all
 _MISSED_BEATS = 3
 _LEAST_SILENCE_S = 30.0  # logs are not all collected in the same instant
 _COLUMNS = 400
-_STEPS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
+_STEPS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
 _STATES = {"clear": "Clear", "jammed": "Jammed", "learning": "Learning", "no_input": "No input"}
 
 
@@ -139,13 +139,18 @@ class Fleet:
                 "site",
                 "At {}, under 90% of the time was watched, or there was an outage or a gap.",
             ),
+            (
+                sum(not (track.live or track.stopped) for track in self.logs.tracks),
+                "run",
+                "The logs hold no end for {} on recordings.",
+            ),
             (len(self.undated), "site", "The logs of {} give no UTC, and are listed apart."),
             (
                 sum(site.last.heard[1] > self.now_s + _patience_s(site) for site in self.live),
                 "sensor",
                 "The clock of {} is ahead of this computer's.",
             ),
-            (len(self.logs.unreadable), "log", "{} could not be read."),
+            (len(self.logs.unreadable), "file", "{} could not be read."),
             (self.logs.damaged.total(), "line", "{} could not be read, and may hide an incident."),
         ]
         caveats = [text.format(count(number, noun)) for number, noun, text in counted if number]

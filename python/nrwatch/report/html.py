@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from datetime import datetime
 from typing import Any
 
@@ -21,6 +22,7 @@ def write_page(path: str | os.PathLike[str], template: str, **context: Any) -> N
         lstrip_blocks=True,
     )
     environment.filters.update(duration=duration, counted=count, mhz=mhz, utc=utc, plain=plain)
+    environment.filters.update(unbroken=unbroken)
     with atomic_write(path) as file:
         stream = environment.get_template(template).stream(version=__version__, **context)
         stream.dump(file, "utf-8", "replace")  # a file's name need not be valid Unicode
@@ -30,7 +32,14 @@ def duration(seconds: float) -> str:
     if seconds < 99.95:
         return f"{round(seconds, 3):.3g} s"
     minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 72 * 60:
+        return f"{minutes // 1440} days {minutes // 60 % 24} h"
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def unbroken(text: str) -> str:
+    """Keeps a duration's number and unit on one line."""
+    return re.sub(r"(?<=\d) (?=(s|min|h)\b)", "\N{NO-BREAK SPACE}", text)
 
 
 def count(number: float, noun: str) -> str:

@@ -43,6 +43,7 @@ class Run:
         self.rate_hz: float | None = None
         self.centre_hz: float | None = None
         self.began_utc: datetime | None = None
+        self.threshold: float | None = None
         self.complete = False
         self.end_s = 0.0
         self.cursor_s = 0.0  # the time of the last SSB or heartbeat
@@ -105,6 +106,7 @@ class Run:
 
     def _describe(self, start: Record) -> None:
         self.about = dict(start)
+        self.threshold = optional(start.get("threshold"))
         self.rate_hz = optional(start.get("rate"))
         self.centre_hz = self._tuned_hz = optional(start.get("frequency"))
         self.began_utc = parse_utc(start.get("utc"))

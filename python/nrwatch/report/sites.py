@@ -53,12 +53,13 @@ def read_logs(files: Iterable[Path]) -> Logs:
     logs = Logs()
     for file in files:
         try:
-            tracks, damaged = _read(file)
+            one = _read(file)
         except InputError as error:
-            logs.unreadable.append(f"{file}: {str(error).removeprefix(f'{file}: ')}")
+            logs.unreadable.append(_named(file, error))
         else:
-            logs.tracks += tracks
-            logs.damaged += Counter({str(file): damaged}) if damaged else Counter()
+            logs.tracks += one.tracks
+            logs.unreadable += one.unreadable
+            logs.damaged.update(one.damaged)
     return logs
 
 
@@ -80,13 +81,19 @@ def union(stretches: Iterable[Stretch]) -> list[Stretch]:
     return joined
 
 
-def _read(file: Path) -> tuple[list[Track], int]:
+def _named(path: object, cause: object) -> str:
+    return f"{path}: {str(cause).removeprefix(f'{path}: ')}"
+
+
+def _read(file: Path) -> Logs:
     if file.is_dir():
         raise InputError(f"holds no file named {' or '.join(_LOG_NAMES)}")
-    tracks, damaged = [], 0
+    tracks, failed, damaged = [], [], 0
     trackers: dict[str | None, Tracker] = {}  # by source, whose records may be interleaved
     for number, record in enumerate(read_log(file), start=1):
         damaged += record["type"] == DAMAGED
+        if record["type"] == "error":  # a batch could not read this recording
+            failed.append(_named(record.get("source", file), record.get("message")))
         if record["type"] not in (*RUN_TYPES, "summary", "stop") or record.get("test"):
             continue
         with checked(record, number):
@@ -97,7 +104,8 @@ def _read(file: Path) -> tuple[list[Track], int]:
                 tracker = trackers[source] = Tracker(source, str(file))
             tracker.add(record)
     with checked(record, number):
-        return tracks + [tracker.finish() for tracker in trackers.values()], damaged
+        tracks += [tracker.finish() for tracker in trackers.values()]
+    return Logs(tracks, failed, +Counter({str(file): damaged}))
 
 
 def _site(tracks: Sequence[Track], gain_db: float) -> Site:

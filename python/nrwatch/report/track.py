@@ -100,7 +100,11 @@ class Tracker:
             layer: [part for each in self._stretches.kept[layer] for part in self._place(*each)]
             for layer in ("watched", "learning", "blind")
         }
-        run = str(about.get("utc") or self._file), self._source or ""
+        # A recording that was analysed twice still holds each incident once.
+        run = (
+            str((not live and about.get("input")) or about.get("utc") or self._file),
+            self._source or "",
+        )
         hits = []
         for hit, own_s in self._hits:
             parts = list(self._place(hit.start_s, hit.end_s))

@@ -7,7 +7,8 @@ import os
 from benchmarks.timing import Row
 
 _STREAMS = ("search", "raster", "scan", "detect", "calibrate", "dataset")
-_MODULES = ("flowgraphs", "simulator", "training", "acquisition", "startup")  # each has `run`
+# Each has `run`.
+_MODULES = ("flowgraphs", "simulator", "training", "acquisition", "startup", "batch")
 _COLUMNS = ("What", "Through", "Size", "Result", "Baseline", "Ratio", "Peak MB")
 
 

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from nrwatch.batch.cluster import connect
 from nrwatch.cli.main import main
 from nrwatch.errors import InputError
 from nrwatch.report.paper import draw_figures
@@ -72,6 +73,11 @@ def test_no_source_ssb_is_on_both_sides_of_held_out(run):
     assert len(fitted - {-1}) == 24  # four fifths of the site
     assert len(tested) == 24 and min(tested) >= 0  # and no generator made any of these
     assert not fitted & tested
+
+
+def test_a_worker_gets_the_same_results(run, tmp_path):
+    with connect(workers=1) as client:
+        assert reproduce(tmp_path, [SITE], TINY, "cpu", False, client) == run[1]
 
 
 def test_the_figures_are_drawn(run, tmp_path):

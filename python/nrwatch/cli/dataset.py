@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from nrwatch.cli.batch import add_cluster_options, exit_status, refuse_repeats
 from nrwatch.cli.options import add_format_options, add_search_options, check_output
 from nrwatch.errors import InputError
 from nrwatch.io.atomic import require_writable
@@ -40,17 +41,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="clean SSBs that make a beam's baseline (default: %(default)s)",
     )
     parser.add_argument("--seed", type=int, default=0, help="of the added noise")
+    parser.add_argument(
+        "--keep", type=Path, metavar="DIR", help="keep each recording's rows, for a rerun to skip"
+    )
+    add_cluster_options(parser)
     add_format_options(parser)
     add_search_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
-    from nrwatch.cli.options import open_recording
+    from nrwatch.cli.dataset_batch import make_dataset
     from nrwatch.detection.baseline import MIN_SSBS
-    from nrwatch.training.captures import Labelled, Recipe, capture_dataset, learn_baselines
-    from nrwatch.training.dataset import DEFAULT_INPUTS, concatenate, save_dataset
+    from nrwatch.training.captures import Recipe
+    from nrwatch.training.dataset import DEFAULT_INPUTS, save_dataset
 
     if args.copies is not None and not args.sjr:
         raise InputError("--copies needs --sjr")
@@ -62,16 +65,14 @@ def run(args: argparse.Namespace) -> int:
         baseline_ssbs=args.baseline_ssbs,
         seed=args.seed,
     )
-    recordings = [
-        Labelled(*open_recording(argparse.Namespace(**{**vars(args), "input": path})), labels)
-        for labels in ("clean", "annotated", "jammed")
-        for path in getattr(args, labels)
-    ]
-    _check_paths([recording.capture.path for recording in recordings], args.out)
-
-    lessons = learn_baselines(recordings, recipe) if len(recordings) > 1 else {}
-    progress = tqdm(recordings, unit="file", disable=None, leave=False)
-    dataset = concatenate(capture_dataset(recording, recipe, lessons) for recording in progress)
+    recordings = {
+        labels: getattr(args, labels) or [] for labels in ("clean", "annotated", "jammed")
+    }
+    paths = [path for each in recordings.values() for path in each]
+    _check_paths(paths, args.out)
+    dataset, statuses = make_dataset(args, recordings, recipe)
+    if dataset is None:
+        return exit_status(statuses, len(paths))
     if not len(dataset):
         advice = (
             f"; residual rows need {2 * MIN_SSBS} clean SSBs of a beam, "
@@ -81,13 +82,12 @@ def run(args: argparse.Namespace) -> int:
     save_dataset(dataset, args.out)
     jammed = int(dataset.labels.sum())
     print(f"{args.out}: {len(dataset) - jammed} clean and {jammed} jammed rows", file=sys.stderr)
-    return 0
+    return exit_status(statuses, len(paths))
 
 
 def _check_paths(samples: list[Path], out: Path) -> None:
     if not samples:
         raise InputError("give at least one recording (see nrwatch dataset --help)")
-    if len({path.resolve() for path in samples}) < len(samples):
-        raise InputError("a recording is given twice")
+    refuse_repeats(samples)
     check_output(out, samples)
     require_writable(out)

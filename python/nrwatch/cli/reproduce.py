@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from nrwatch.cli.batch import add_cluster_options
 from nrwatch.errors import InputError
 from nrwatch.training.sites import load_sites
 
@@ -19,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="(default: %(default)s)")
     add("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
     add("--quiet", action="store_true", help="no progress bars")
+    add_cluster_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -29,11 +31,15 @@ def run(args: argparse.Namespace) -> int:
     if unknown := [number for number in chosen if number not in sites]:
         raise InputError(f"there is no site {unknown[0]}; they are {min(sites)} to {max(sites)}")
 
+    from nrwatch.batch.cluster import connect
     from nrwatch.report.paper import draw_figures
     from nrwatch.training.reproduce import paper_settings, reproduce  # loads torch
 
     settings = paper_settings(args.seed)
-    results = reproduce(args.out, [sites[n] for n in chosen], settings, args.device, not args.quiet)
+    with connect(args.workers, args.scheduler) as client:
+        results = reproduce(
+            args.out, [sites[n] for n in chosen], settings, args.device, not args.quiet, client
+        )
     draw_figures(results, args.out)
     print(f"Wrote results.json, tables.md and the plots in {args.out}.", file=sys.stderr)
     return 0

@@ -5,6 +5,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -96,24 +97,31 @@ class _Reader(CaptureReader):
             yield sighting, o, source_id(self._name, o.pci, int(o.time_s / HALF_FRAME_S))
 
 
-def learn_baselines(recordings: Iterable[Labelled], recipe: Recipe) -> dict[BeamKey, Lesson]:
-    """Each beam's baseline, from the earliest clean SSBs: at most half, so that rows are left."""
-    if "residual" not in recipe.inputs:
+Teachers = dict[BeamKey, dict[int, Observation]]  # clean SSBs, by beam and then by source
+
+
+def find_teachers(labelled: Labelled, recipe: Recipe) -> Teachers:
+    """A recording's earliest clean SSBs, twice as many as a baseline takes."""
+    if "residual" not in recipe.inputs or labelled.labels == "jammed":
         return {}
     enough = 2 * recipe.baseline_ssbs
-    seen: dict[BeamKey, dict[int, Observation]] = defaultdict(dict)
-    for labelled in recordings:
-        if labelled.labels == "jammed":
-            continue
-        reader = _Reader(labelled)
-        here: set[BeamKey] = set()
-        for _, o, source in reader.ssbs():
-            if can_teach(o) and reader.labeller.label(o)[0] is False:
-                here.add(key := beam_key(o))
-                if len(seen[key]) < enough:
-                    seen[key][source] = o
-                elif all(len(seen[other]) == enough for other in here):
-                    break
+    seen: Teachers = defaultdict(dict)
+    reader = _Reader(labelled)
+    for _, o, source in reader.ssbs():
+        if can_teach(o) and reader.labeller.label(o)[0] is False:
+            if len(clean := seen[beam_key(o)]) < enough:
+                clean[source] = o
+            elif all(len(other) == enough for other in seen.values()):
+                break
+    return seen
+
+
+def learn_baselines(recordings: Iterable[Teachers], recipe: Recipe) -> dict[BeamKey, Lesson]:
+    """Each beam's baseline, from the earliest clean SSBs: at most half, so that rows are left."""
+    seen: Teachers = defaultdict(dict)
+    for teachers in recordings:
+        for key, clean in teachers.items():
+            seen[key].update(islice(clean.items(), 2 * recipe.baseline_ssbs - len(seen[key])))
     lessons = {}
     for key, clean in seen.items():
         sources = list(clean)[: len(clean) // 2]
@@ -126,7 +134,7 @@ def capture_dataset(
     labelled: Labelled, recipe: Recipe, site_lessons: Mapping[BeamKey, Lesson] | None = None
 ) -> Dataset:
     """One recording's rows. Beams with too little clean air in it use `site_lessons`."""
-    lessons = {**(site_lessons or {}), **learn_baselines([labelled], recipe)}
+    lessons = {**(site_lessons or {}), **learn_baselines([find_teachers(labelled, recipe)], recipe)}
     baselines = {key: lesson.baseline for key, lesson in lessons.items()}
     rows = RowMaker(recipe.site, recipe.inputs, baselines, recipe.baseline_ssbs)
     reader = _Reader(labelled)

@@ -1,14 +1,18 @@
 """The paper's experiment over several sites, kept in a folder so that it can be continued."""
 
 import json
+import threading
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from tqdm import tqdm
 
+from nrwatch.batch.cluster import Failure, run_jobs
+from nrwatch.batch.store import make_folder
 from nrwatch.errors import InputError
 from nrwatch.io.atomic import atomic_write, require_writable
 from nrwatch.training.checkpoint import choose_device, fingerprint
@@ -20,6 +24,7 @@ from nrwatch.training.sites import Site
 
 VERSION = 1
 _FIELDS = ("protocol", "site", "model", "accuracy", "precision", "recall", "f1", "far", "mdr")
+_torch_state = threading.Lock()  # a worker's threads share one random state
 
 
 def paper_settings(seed: int = 0) -> Settings:
@@ -34,37 +39,58 @@ def reproduce(
     settings: Settings,
     device: torch.device | str | None = None,
     progress: bool = True,
+    client: Any = None,
 ) -> list[dict[str, Any]]:
-    """Run the sites that `folder` lacks, write the tables, and return every site's result."""
-    device = choose_device(device)
-    try:
-        (folder / "sites").mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
-    require_writable(folder / "sites" / "any.json")
+    """Run the sites that `folder` lacks, write the tables, and return every site's result.
+
+    `client` is a Dask client, or None for this process. If a site fails, the others still finish
+    and are kept, but no table is written without it.
+    """
+    if client is None:  # workers may have a GPU that this machine lacks
+        choose_device(device)
+    make_folder(folder / "sites")
     # All of them, and before any work, so that a folder never mixes two experiments.
     stored = {path: _load(path, settings) for path in sorted(folder.glob("sites/*.json"))}
     for site in sites:
         path = _path(folder, site)
         if path in stored and stored[path]["definition"] != fingerprint(site):
             raise InputError(f"{path} is of another site; delete it, or choose another folder")
-    results = []
-    for site in tqdm(sites, "sites", unit="site", disable=not progress):
-        path = _path(folder, site)
-        if path not in stored:
-            stored[path] = {
-                **_stamp(settings),
-                "definition": fingerprint(site),
-                "result": run_site(site, settings, device, progress),
-            }
-            _write(path, json.dumps(stored[path]))
-        results.append(stored[path]["result"])
+    missing = [site for site in sites if _path(folder, site) not in stored]
+    bars = progress and client is None
+    jobs = (
+        partial(_run, site, settings, device, bars, _path(folder.absolute(), site))
+        for site in missing
+    )
+    outcomes = tqdm(run_jobs(jobs, client), "sites", len(missing), disable=not progress)
+    failed = [(s, f) for s, f in zip(missing, outcomes, strict=True) if isinstance(f, Failure)]
+    if failed:
+        causes = "; ".join(f"site {site.number}: {failure.message}" for site, failure in failed)
+        raise Failure(causes, min(failure.status for _, failure in failed)).error()
+    results = [_load(_path(folder, site), settings)["result"] for site in sites]
     rows = [{name: row[name] for name in _FIELDS} for row in gathered(results, "results")]
     _write(folder / "results.json", json.dumps(rows, indent=1))
     for kind in ("augmentation", "fidelity"):
         _write(folder / f"{kind}.json", json.dumps(gathered(results, kind), indent=1))
     _write(folder / "tables.md", tables(results))
     return results
+
+
+def _run(
+    site: Site, settings: Settings, device: torch.device | str | None, progress: bool, path: Path
+) -> None:
+    with _torch_state:
+        if path.exists():  # a worker finished it, and died before saying so
+            return
+        require_writable(path)
+        # Sums depend on how many threads share them, and results must not depend on the machine.
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            result = run_site(site, settings, choose_device(device), progress)
+        finally:
+            torch.set_num_threads(threads)
+    stored = {**_stamp(settings), "definition": fingerprint(site), "result": result}
+    _write(path, json.dumps(stored))
 
 
 def _path(folder: Path, site: Site) -> Path:

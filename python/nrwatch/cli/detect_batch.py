@@ -1,6 +1,7 @@
 """detect on many recordings: each one's records go to a file, which is then passed on in order."""
 
 import argparse
+import gc
 import sys
 import tempfile
 import time
@@ -10,7 +11,7 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO, cast
 
 from nrwatch.batch.cluster import Failure, connect, run_jobs
 from nrwatch.batch.store import content_digest, make_folder, result_path
@@ -109,6 +110,7 @@ def detect_file(shared: argparse.Namespace, recording: Path, folder: Path) -> Pa
     path = result_path(folder, recording, sorted((vars(shared) | digests).items()), ".jsonl")
     if not path.exists():
         _detect(argparse.Namespace(**vars(shared), input=str(recording), name=recording.stem), path)
+        gc.collect()  # a flowgraph is a cycle of few objects with large buffers, so they pile up
     return path
 
 
@@ -126,7 +128,9 @@ def _detect(args: argparse.Namespace, path: Path) -> None:
     with atomic_write(path, "w") as file:
 
         def store(records: Sequence[Record]) -> None:
-            write_records(file, (record | {"source": args.input} for record in records))
+            write_records(
+                cast(TextIO, file), (record | {"source": args.input} for record in records)
+            )
 
         def on_events(events: list[Event]) -> None:
             tell_sensor(sensor, events, recorder.records(events))

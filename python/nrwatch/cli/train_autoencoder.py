@@ -1,15 +1,24 @@
-"""Train a detector on SSB datasets. Repeat an interrupted command to resume it."""
+"""Train one detector on the datasets of one site or many. Repeat the command to resume it."""
 
 import argparse
 import sys
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from nrwatch.cli.evaluate import print_metrics
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.errors import InputError
 from nrwatch.io.atomic import atomic_write, require_writable
 from nrwatch.models.tail import MIN_SCORES, Tail
-from nrwatch.training.dataset import GENERATED, concatenate, load_dataset, require_trainable
+from nrwatch.training.dataset import (
+    GENERATED,
+    Dataset,
+    concatenate,
+    load_dataset,
+    require_trainable,
+)
 from nrwatch.training.metrics import summarize
 from nrwatch.training.preset import PRESETS, load_preset
 
@@ -82,6 +91,18 @@ def run(args: argparse.Namespace) -> int:
         )
     if (dataset.source == GENERATED).any():
         notes.append("If the generator saw the held-out SSBs, these metrics are too kind.")
+    if len(sites := np.unique(dataset.site[dataset.source != GENERATED])) > 1:
+        notes += [_site_note(str(site), trained.held_out, trained.scores) for site in sites]
     print(*notes, sep="\n", file=sys.stderr)
     print_metrics(summary, args.json)
     return 0
+
+
+def _site_note(site: str, held_out: Dataset, scores: NDArray[np.float32]) -> str:
+    """A good figure for the whole fleet can hide a site where the model fails."""
+    here = held_out.site == site
+    clean, jammed = (scores[here & (held_out.labels == label)] > 0 for label in (0, 1))
+    return (
+        f"{site!r}: {clean.sum()} false alarms in {len(clean)} clean rows, "
+        f"{(~jammed).sum()} misses in {len(jammed)} jammed."
+    )

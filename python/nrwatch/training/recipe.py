@@ -43,6 +43,24 @@ def oversample(dataset: Dataset, seed: int | None = None, per_class: int | None 
     return dataset.select(np.concatenate([np.resize(rows, count) for rows in classes]))
 
 
+def by_site(dataset: Dataset) -> dict[str, Dataset]:
+    """Each site's rows, in their order, under names in alphabetical order."""
+    names, counts = np.unique(dataset.site, return_counts=True)
+    groups = np.split(np.argsort(dataset.site, kind="stable"), np.cumsum(counts))
+    return {str(name): dataset.select(rows) for name, rows in zip(names, groups, strict=False)}
+
+
+def level_sites(dataset: Dataset, seed: int) -> Dataset:
+    """Level the classes within each site, so that knowing the site says nothing of the label.
+
+    Sites with one class, and generated rows, can only be levelled with the whole.
+    """
+    if len(np.unique(dataset.site)) > 1 and not (dataset.source == GENERATED).any():
+        sites = by_site(dataset).values()
+        dataset = concatenate(oversample(s, seed) if np.ptp(s.labels) else s for s in sites)
+    return oversample(dataset, seed)
+
+
 def train_detector(
     dataset: Dataset,
     input: str,
@@ -62,7 +80,7 @@ def train_detector(
     except InputError as error:
         raise InputError(f"with {len(test)} rows held out, {error}") from error
     if balance:
-        train = oversample(train, seed)
+        train = level_sites(train, seed)
     model, history = train_classifier(train, input, preset, seed, device, checkpoint, progress)
     scores = model.score(test.input(input))
     if len(clean := scores[test.labels == 0]) >= MIN_SCORES:

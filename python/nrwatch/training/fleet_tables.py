@@ -67,8 +67,9 @@ def tables(rows: Sequence[Row], averages: Sequence[Row]) -> str:
 
 
 def _cell(row: Row, name: str) -> str:
-    low, high = row["intervals"][name]
-    return f"{100 * row[name]:z.2f} ({100 * low:z.2f} to {100 * high:z.2f})"
+    # Adding 0 drops the sign of a value that rounds to zero.
+    value, low, high = (round(100 * x, 2) + 0 for x in (row[name], *row["intervals"][name]))
+    return f"{value:.2f} ({low:.2f} to {high:.2f})"
 
 
 def _text(name: str) -> str:

@@ -20,6 +20,10 @@ _RETUNE = 0.4  # subcarriers
 _MAX_LEARNING_SSBS = 400
 _SUSPECT_Z, _CALM_Z = 3.5, 1.5
 _BEYOND_RANGE = 1e10  # over the usual power: no converter spans 100 dB above a cell that it hears
+# These SSBs are called jammed, but cannot open an incident by themselves: the faintest, and those
+# just after a change of gain, while the baseline may be a little out.
+_FAINT_RISE, _FAINT_Z = 1.75, 14.0
+_SETTLING_S, _SETTLING_RISE = 1.0, 10.0
 _ALONE = Company()
 
 
@@ -44,6 +48,7 @@ class Beam:
         self._suspicion = 0.0  # while it is up, the baseline stands still
         self._trouble = 0  # SSBs in a row that look jammed
         self._gain, self._excuses = GainWatch(), Excuses()
+        self._gain_s = -math.inf  # when the cell was last far louder than usual
         self._cfo_hz: float | None = None
         self._since_s: float | None = None
 
@@ -75,6 +80,8 @@ class Beam:
             baseline.pss_gain = usual_pss_gain([o])
         if self._gain.weigh_signal(baseline, comparison, o):
             comparison = baseline.compare(o)
+        if self._gain.louder:
+            self._gain_s = o.time_s
         # Distortion that drowns the floor would hide a change of gain from the baseline.
         drowned = o.clipped and o.doubt_power > 4 * comparison.unit * comparison.expected
         if o.found and not drowned:
@@ -106,7 +113,11 @@ class Beam:
         if self._gain.louder:
             return Standing.DOUBTFUL
         standing = self._excuses.standing(o, c, company)
-        return self._gain.standing() if o.found and standing is Standing.PLAIN else standing
+        if o.found and standing is Standing.PLAIN:
+            standing = self._gain.standing()
+        faint = c.ratio < _FAINT_RISE and c.unevenness < _FAINT_Z
+        settling = o.time_s - self._gain_s < _SETTLING_S and c.ratio < _SETTLING_RISE
+        return min(standing, Standing.LIKELY) if faint or settling else standing
 
     def _follow(self, baseline: Baseline, comparison: Comparison, elapsed_s: float) -> None:
         z = max(comparison.level_z, comparison.unevenness - 2)

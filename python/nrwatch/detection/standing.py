@@ -26,7 +26,7 @@ class Standing(IntEnum):
     USUAL = 0  # nothing beyond what the site, its neighbours or the radio can do
     UNSEEN = 1  # not found, and the window may just hold someone's traffic
     DOUBTFUL = 2  # raised, but that may well be a gain step or a neighbour
-    LIKELY = 3  # probably jammed, though a gain step is not yet ruled out
+    LIKELY = 3  # probably jammed, but not surely enough to open an incident
     PLAIN = 4
 
 

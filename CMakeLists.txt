@@ -1,10 +1,11 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.22)
 project(gr-nrwatch LANGUAGES CXX)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+set(Python_FIND_UNVERSIONED_NAMES FIRST)  # python3 is the one that GNU Radio runs under
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
@@ -36,9 +37,11 @@ target_link_libraries(
   ${CMAKE_DL_LIBS})
 set_target_properties(_kernels PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
+file(GLOB scripts CONFIGURE_DEPENDS apps/*.py)
 if(SKBUILD)
   # scikit-build-core adds the Python package and the command to the wheel.
   install(TARGETS _kernels DESTINATION nrwatch)
+  install(PROGRAMS ${scripts} DESTINATION "${SKBUILD_SCRIPTS_DIR}")
   set(data_dir "${SKBUILD_DATA_DIR}/share")
 else()
   execute_process(
@@ -57,7 +60,21 @@ print(os.path.relpath(searched[0] if searched else default, prefix), end="")
   install(TARGETS _kernels DESTINATION "${python_dir}/nrwatch")
   install(DIRECTORY python/nrwatch DESTINATION "${python_dir}"
           PATTERN __pycache__ EXCLUDE PATTERN "*.so" EXCLUDE)
-  install(DIRECTORY apps/ DESTINATION bin USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+  # The commands run under the Python that the kernels were built for, whatever PATH holds.
+  foreach(script IN LISTS scripts ITEMS "${PROJECT_SOURCE_DIR}/apps/nrwatch")
+    cmake_path(GET script FILENAME name)
+    file(READ "${script}" text)
+    if(NOT Python_EXECUTABLE MATCHES " ")  # which a #! line cannot hold
+      string(REPLACE "/usr/bin/env python3" "${Python_EXECUTABLE}" text "${text}")
+    endif()
+    file(WRITE "${PROJECT_BINARY_DIR}/apps/${name}" "${text}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${script}")
+    install(PROGRAMS "${PROJECT_BINARY_DIR}/apps/${name}" DESTINATION bin)
+  endforeach()
   set(data_dir share)
+  add_custom_target(uninstall "${CMAKE_COMMAND}" -P "${PROJECT_SOURCE_DIR}/cmake/uninstall.cmake")
+  include(cmake/smoke_tests.cmake)
 endif()
 install(DIRECTORY grc/ DESTINATION "${data_dir}/gnuradio/grc/blocks" FILES_MATCHING PATTERN "*.yml")
+install(DIRECTORY examples/ DESTINATION "${data_dir}/gnuradio/examples/nrwatch"
+        PATTERN "*.py" EXCLUDE PATTERN __pycache__ EXCLUDE)

@@ -16,6 +16,7 @@ dependencies:
   - scipy
   - safetensors
   - pyyaml
+  - jsonschema
   - matplotlib-base
   - jinja2
   - pillow
@@ -33,6 +34,8 @@ dependencies:
   # Tests and checks
   - pytest
   - hypothesis
+  - psutil
+  - pyzmq
   - ruff
   - mypy
   - pip
@@ -42,6 +45,8 @@ dependencies:
       - h5py
       - distributed
       - py3gpp
+      - build
+      - scikit-build-core
       - clang-format
       - types-PyYAML
       - types-requests

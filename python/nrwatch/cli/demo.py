@@ -8,9 +8,9 @@ import runpy
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nrwatch.cli.installed import examples_folder
 from nrwatch.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from nrwatch.sim import Scene
 
 _DURATION_S = 3.0
-_LAB = Path(__file__).resolve().parents[3] / "examples" / "lab.grc"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,12 +60,13 @@ def _open_lab(seed: int) -> int:
         raise InputError(f"the seed must be 0 or more, not {seed}")
     if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise InputError("--gui needs a display, and DISPLAY is not set")
-    if not _LAB.is_file():
-        raise InputError("--gui runs examples/lab.grc: use ./run demo --gui in the source tree")
+    if (examples := examples_folder()) is None:
+        raise InputError("--gui runs the example lab.grc, which is not installed")
+    source = examples / "lab.grc"
     with tempfile.TemporaryDirectory() as folder:
-        grcc = subprocess.run(["grcc", "-o", folder, _LAB], capture_output=True, text=True)
+        grcc = subprocess.run(["grcc", "-o", folder, source], capture_output=True, text=True)
         if grcc.returncode:
-            raise OSError(f"grcc could not compile {_LAB}: {grcc.stdout}{grcc.stderr}")
+            raise OSError(f"grcc could not compile {source}: {grcc.stdout}{grcc.stderr}")
         lab = runpy.run_path(f"{folder}/lab.py")
     sys.argv[1:] = ["--seed", str(seed)]
     lab["main"]()

@@ -28,6 +28,7 @@ COMMANDS = {
     "reproduce": "run the paper's experiment on twelve simulated sites",
     "demo": "run the detector on a simulated cell and jammer",
     "dataset": "turn recordings into a labelled dataset of SSBs",
+    "doctor": "check the installation, and say how to mend it",
 }
 # These work on arrays so small that a thread pool only spins.
 _SINGLE_THREADED = {"calibrate", "dataset", "evaluate", "scan", "detect", "demo"}

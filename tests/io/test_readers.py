@@ -56,6 +56,24 @@ def test_sdrangel_has_a_full_scale_of_24_bits(tmp_path):
     assert everything(FORMS["sdrangel"](tmp_path, X)).tolist() == (X / 128).tolist()
 
 
+def test_sdrangels_capture_outranks_its_global_rate(tmp_path):
+    path = sigmf(tmp_path, stored(X, "ci8"), "ci8", [{"sdrangel:sample_rate": 2 * RATE}])
+    assert open_capture(path).rate_hz == 2 * RATE
+
+
+def test_a_first_global_index_defaults_to_its_sample_start(tmp_path):
+    captures = [{"core:sample_start": 0}, {"core:sample_start": 40, "core:global_index": 140}]
+    marks = open_capture(sigmf(tmp_path, stored(X, "ci8"), "ci8", captures)).marks
+    assert [(mark.cause, mark.lost_s) for mark in marks] == [(None, None), ("overflow", 100 / RATE)]
+
+
+@pytest.mark.parametrize("ending", [".5Z", ".500Z", ".500000000Z", ".5"])
+def test_a_datetime_may_have_a_fraction_of_any_length(tmp_path, ending):
+    captures = [{"core:sample_start": 0, "core:datetime": f"1970-01-02T00:00:00{ending}"}]
+    (mark,) = open_capture(sigmf(tmp_path, stored(X, "ci8"), "ci8", captures)).marks
+    assert mark.clock_s == 86400.5
+
+
 def test_captures_become_gaps(tmp_path):
     def capture(start, seconds, hertz, index):
         when = f"2024-01-01T00:00:{seconds + start / RATE:09.6f}Z"

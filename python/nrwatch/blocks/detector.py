@@ -2,7 +2,6 @@
 
 import sys
 import time
-from datetime import datetime
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -16,6 +15,7 @@ from nrwatch.detection import Detector, DetectorConfig
 from nrwatch.detection.events import Clock, Event, Gap
 from nrwatch.errors import InputError
 from nrwatch.io.events import Record, Recorder, summary_record, write_records
+from nrwatch.io.utc import read_utc
 from nrwatch.outputs.log import check_log, end_line
 from nrwatch.receiver import Observation
 
@@ -40,7 +40,7 @@ def _lean(record: Record) -> Record:
     """A string in a PMT is a symbol, which is never freed: leave out the long and the frequent."""
     lean = {key: value for key, value in record.items() if key != "pictures"}
     if record["type"] == "ssb" and "utc" in lean:
-        lean["utc_s"] = datetime.fromisoformat(lean.pop("utc").replace("Z", "+00:00")).timestamp()
+        lean["utc_s"] = read_utc(lean.pop("utc")).timestamp()
     return lean
 
 

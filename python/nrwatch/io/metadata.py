@@ -4,11 +4,11 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
 from nrwatch.errors import InputError
+from nrwatch.io.utc import read_utc
 from nrwatch.receiver.continuity import Mark
 
 META_SUFFIX = ".sigmf-meta"
@@ -79,10 +79,12 @@ def _interpret(path: Path, document: Any) -> Metadata:
     about, captures = recording.get_global_info(), recording.get_captures() or [{}]
     if about.get("core:num_channels", 1) != 1:
         raise ValueError("only recordings of one channel can be read")
-    if len({_field(capture, "sdrangel:sample_rate", int, float) for capture in captures}) > 1:
+    rates_hz = {_field(capture, "sdrangel:sample_rate", int, float) for capture in captures}
+    if len(rates_hz) > 1:
         raise ValueError("its captures differ in sample rate; save each as its own recording")
     dataset, datatype = _field(about, "core:dataset", str), _field(about, "core:datatype", str)
-    rate_hz = _field(about, "core:sample_rate", int, float)
+    # SDRangel writes the global rate once, and each capture's own when it ends.
+    rate_hz = rates_hz.pop() or _field(about, "core:sample_rate", int, float)
     starts = _starts(captures, _field(about, "core:offset", int) or 0)
     segments = sorted(zip(starts, captures, strict=True), key=lambda segment: segment[0])
     headers = [(at, _field(capture, "core:header_bytes", int) or 0) for at, capture in segments]
@@ -122,7 +124,10 @@ def _marks(segments: list[tuple[int, dict[str, Any]]], rate_hz: float | None) ->
     lead = None  # of the radio's own count of samples over the file's
     for start, capture in segments:
         cause, lost_s = capture.get("nrwatch:gap"), None
-        if (index := _field(capture, "core:global_index", int)) is not None:
+        index = _field(capture, "core:global_index", int)
+        if index is None and lead is None:
+            index = capture.get("core:sample_start") or start  # SigMF's default
+        if index is not None:
             if lead is not None and (lost := index - start - lead):
                 cause = cause or "overflow"
                 lost_s = lost / rate_hz if rate_hz and lost > 0 else None
@@ -139,10 +144,9 @@ def _marks(segments: list[tuple[int, dict[str, Any]]], rate_hz: float | None) ->
 def _utc_s(text: Any) -> float | None:
     """None for a time that is missing or garbled: the samples are of use without it."""
     try:
-        moment = datetime.fromisoformat(text)
+        return read_utc(text).timestamp()
     except (TypeError, ValueError):
         return None
-    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
 
 
 def _field(section: dict[str, Any], key: str, *types: type) -> Any:

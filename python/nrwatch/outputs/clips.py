@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 
 from nrwatch.io.atomic import atomic_write
 from nrwatch.io.events import Record, utc_text
 from nrwatch.io.metadata import Annotation
+from nrwatch.io.utc import read_utc
 from nrwatch.io.writer import annotation, write_sigmf
 from nrwatch.outputs.locker import MARK
 from nrwatch.receiver.types import Samples
@@ -35,7 +35,7 @@ def write_clip(clip: Clip, chunks: Iterable[Samples], sensor: str) -> None:
     first: Record = {"core:sample_start": 0}
     lost_s = [gap["lost"] for gap in clip.gaps if gap["sample"] <= clip.onset]
     if (utc := clip.alarm.get("start_utc")) and None not in lost_s:
-        onset = datetime.fromisoformat(utc.replace("Z", "+00:00"))
+        onset = read_utc(utc)
         before_s = (clip.onset - clip.first) / clip.rate_hz + sum(lost_s)
         first["core:datetime"] = utc_text(onset.timestamp() - before_s)
     # SigMF marks a break in the samples with a new capture segment.

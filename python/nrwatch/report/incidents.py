@@ -10,6 +10,7 @@ from PIL import Image
 
 from nrwatch.detection import pictures
 from nrwatch.io.events import Record
+from nrwatch.io.utc import read_utc
 from nrwatch.receiver.snippet import FFT_SIZE, SYMBOL
 from nrwatch.report.log import optional, quantity
 
@@ -70,7 +71,7 @@ class Episode:
 def parse_utc(text: str | None) -> datetime | None:
     if text is None:
         return None
-    return datetime.fromisoformat(text.replace("Z", "+00:00")).astimezone(timezone.utc)
+    return read_utc(text).astimezone(timezone.utc)
 
 
 def read_episode(record: Record, number: int, centre_hz: float | None, drawn: bool) -> Episode:

@@ -6,8 +6,10 @@ import pytest
 
 from nrwatch.cli.main import main
 from nrwatch.io.events import utc_text
+from nrwatch.io.writer import write_sigmf
 from nrwatch.report.fleet import Fleet
 from nrwatch.report.sites import list_logs, read_logs
+from nrwatch.sim import Scene, Simulation
 
 T0 = 1.7e9
 
@@ -40,6 +42,25 @@ def fleet(folder, *logs, gains=None, now=600):
     read = read_logs(list_logs([folder]))
     assert not read.unreadable
     return Fleet(read, gains or {}, T0 + now)
+
+
+def test_a_dated_recording_is_placed_in_utc_on_both_sides_of_a_gap(tmp_path, capsys):
+    rate, path = 3_840_000, tmp_path / "log"
+    segments = [
+        {"core:sample_start": 0, "core:datetime": utc_text(T0)},
+        {"core:sample_start": rate // 2, "core:datetime": utc_text(T0 + 60.5)},
+    ]
+    chunks = Simulation(Scene(rate)).chunks(rate)
+    recording = str(write_sigmf(tmp_path / "site", chunks, rate, segments=segments))
+    options = ["--detector", "evm", "--heartbeat", "0.1", "--name", "gate", "--json"]
+    assert main(["detect", recording, "--log", str(path), *options]) == 0
+    assert json.loads(capsys.readouterr().out.splitlines()[-1])["source"] == recording
+    records = map(json.loads, path.read_text().splitlines())
+    assert [r["utc"] for r in records if r["type"] == "heartbeat"][-1] == utc_text(T0 + 61)
+    (track,) = read_logs([path]).tracks
+    assert (track.name, track.dated, track.stopped) == ("gate", True, True)
+    assert [each - T0 for each in track.heard] == pytest.approx([0, 61], abs=0.01)
+    assert all(end - start < 1 for start, end in track.layers["learning"])
 
 
 def test_events_go_by_utc_and_ranks_by_power_less_gain(tmp_path):

@@ -68,11 +68,13 @@ def test_a_blind_sensor_never_says_no_jamming(tmp_path, middle):
     assert "No jamming" not in page
 
 
-def test_gaps_and_the_time_before_a_rotation_are_not_watched():
+def test_time_before_a_rotation_is_not_watched_and_a_gap_takes_no_stream_time():
     data = ReportData()
     gap = {"type": "gap", "time": 105, "lost": 3, "cause": "overflow"}
     data.add([START, beat(100, clear=500), gap, beat(110, clear=350)])
-    assert data.totals()["watched_s"] == pytest.approx(17, abs=0.3)
+    assert data.totals()["watched_s"] == pytest.approx(20, abs=0.01)
+    assert data.totals()["gap_s"] == 3
+    assert data.runs[0].faults[0].start_s == 105
 
 
 @pytest.mark.parametrize(

@@ -125,7 +125,7 @@ def run(args: argparse.Namespace) -> int:
 
         remember = sensor.evidence.remember if sensor and sensor.evidence and not capture else None
         samples = run_detection(source, search, config, on_events, on_progress, remember)
-        summary = output.finish(samples, run=start)
+        summary = output.finish(samples, source=start["input"], run=start)
         if sensor:
             sensor.finish(summary)
     return 0

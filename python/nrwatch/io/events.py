@@ -68,13 +68,14 @@ class Recorder:
                 if len(self._clocks) > _MAX_CLOCKS:
                     del self._clocks[1 : _MAX_CLOCKS // 2 : 2]
                 if records and records[-1]["type"] == "gap":
-                    self._date(records[-1])  # a gap is dated by the first sample after it
+                    self.date(records[-1])  # a gap is dated by the first sample after it
             elif not isinstance(item, Level):
-                records.append(self._date(to_record(item)))
+                records.append(self.date(to_record(item)))
         self.counts.update(record["type"] for record in records)
         return records
 
-    def _date(self, record: Record) -> Record:
+    def date(self, record: Record) -> Record:
+        """The same record, with UTC beside each of its times once a clock has been seen."""
         for key, name in _UTC_KEYS if self._clocks else ():
             if (time_s := record.get(key)) is not None:
                 # Records are rounded to a nanosecond.

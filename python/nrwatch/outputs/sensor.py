@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING
 
 from nrwatch.errors import InputError
 from nrwatch.io.captures import Capture
-from nrwatch.io.events import Record
+from nrwatch.io.events import Record, Recorder
 from nrwatch.outputs.evidence import Evidence
 from nrwatch.outputs.log import EventLog
 from nrwatch.outputs.status import Status, utc_now
+from nrwatch.receiver.continuity import Continuity
 
 if TYPE_CHECKING:
     from nrwatch.outputs.webhook import Webhook
@@ -61,6 +62,10 @@ class Sensor:
         self._news: queue.SimpleQueue[Record] = queue.SimpleQueue()  # from the outputs' threads
         self._sample_count = capture.sample_count if capture else None
         self._finished = False
+        self._dates = Recorder()
+        if capture:
+            follow = Continuity(capture.rate_hz, capture.frequency_hz).follow
+            self._dates.records(clock for mark in capture.marks if (clock := follow(mark)[1]))
         with ExitStack() as stack:
             self._open(stack, start, capture)
             self._stack = stack.pop_all()
@@ -158,7 +163,8 @@ class Sensor:
         return time.monotonic() if self._live else self.status.time_s
 
     def _beat(self) -> None:
-        self.add([self.status.heartbeat(utc_now() if self._live else None)])
+        """Live input goes by the system clock, and a recording by its own, if it has one."""
+        self.add([self._dates.date(self.status.heartbeat(utc_now() if self._live else None))])
 
     def _send(self, records: Sequence[Record]) -> None:
         for record in records:

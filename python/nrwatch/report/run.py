@@ -201,15 +201,15 @@ class Run:
         detail = str(gap["cause"]).capitalize()
         if gap["cause"] == "retune" and self._tuned_hz:
             detail += f" to {self._tuned_hz / 1e6:.3f} MHz"
-        resumed_s, lost_s = quantity(gap["time"]), optional(gap.get("lost"))
-        start_s = max(resumed_s - (lost_s or 0.0), 0.0)
+        resumed_s = quantity(gap["time"])
         self.end_s = max(self.end_s, resumed_s)
-        self.timeline.add("blind", start_s, resumed_s)
-        self._fault(Fault("gap", start_s, lost_s, detail))
+        self._fault(Fault("gap", resumed_s, optional(gap.get("lost")), detail))
 
     def _fault(self, fault: Fault) -> None:
         self.totals[fault.type] += 1
         self.totals[f"{fault.type}_s"] += fault.length_s or 0.0
-        self.timeline.add("fault", fault.start_s, fault.start_s + max(fault.length_s or 0.0, 1e-4))
+        # Stream time counts only the samples that arrived, so what a gap lost takes up none.
+        drawn_s = 0.0 if fault.type == "gap" else fault.length_s or 0.0
+        self.timeline.add("fault", fault.start_s, fault.start_s + max(drawn_s, 1e-4))
         if len(self.faults) < _MOST_FAULTS:
             self.faults.append(fault)

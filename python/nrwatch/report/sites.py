@@ -97,7 +97,9 @@ def _read(file: Path) -> Logs:
         if record["type"] not in (*RUN_TYPES, "summary", "stop") or record.get("test"):
             continue
         with checked(record, number):
-            source = None if record.get("source") is None else str(record["source"])
+            # Outside a batch, only the summary names its source. That one also holds `run`.
+            batched = record.get("source") is not None and "run" not in record
+            source = str(record["source"]) if batched else None
             tracker = trackers.get(source)
             if tracker is None or tracker.run.ends_before(record):
                 tracks += [tracker.finish()] if tracker else []

@@ -113,7 +113,8 @@ class Tracker:
             hits.append(replace(hit, run=run, start_s=start_s, end_s=end_s))
         stretches = [each for layer in layers.values() for each in layer]
         stretches += [(hit.start_s, hit.end_s) for hit in hits]
-        stretches += [self._beats] if self._beats else self._place(0.0, self.run.end_s)
+        beats = None if about.get("live") is False else self._beats
+        stretches += [beats] if beats else self._place(0.0, self.run.end_s)
         heard = min(map(min, stretches)), max(map(max, stretches))
         if dated and not _UTC_RANGE_S[0] < heard[0] <= heard[1] < _UTC_RANGE_S[1]:
             raise ValueError("its times are out of range")
@@ -124,7 +125,9 @@ class Tracker:
 
     def _read_clock(self, record: Record) -> None:
         """Live input goes by its heartbeats, which come even when no sample does."""
-        if record["type"] != "heartbeat" and (self._beats or record["type"] == "start"):
+        recorded = self.run.about.get("live") is False
+        steps = record["type"] == "heartbeat" or (recorded and record["type"] == "gap")
+        if not steps and (self._beats or record["type"] == "start"):
             return
         for key, name in (("start", "start_utc"), ("time", "utc"), ("end", "end_utc")):
             if moment := parse_utc(record.get(name)):

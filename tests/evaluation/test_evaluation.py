@@ -116,7 +116,7 @@ def test_the_command_measures_draws_and_resumes(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "option",
-    ["--size=nan", "--seed=-1", "--jobs=0", "--kinds=x", "--parts=x", "--model=x", "a-dataset"],
+    ["--size=nan", "--seed=-1", "--workers=0", "--kinds=x", "--parts=x", "--model=x", "a-dataset"],
 )
 def test_bad_options_are_refused_before_anything_is_written(tmp_path, capsys, option):
     assert main(["evaluate", "--out", str(tmp_path / "out"), option]) == 2

@@ -60,12 +60,7 @@ class Subscriber(Supervised):
             self.receive()
         self.receive()
         self.running = False
-        if not self.failed:
-            with self.guard():
-                self._finish()
-        with self.guard():
-            self._close()
-        return True
+        return self.wind_up(self._finish, self._close)
 
 
 class Publisher(Supervised):

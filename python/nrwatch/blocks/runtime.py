@@ -74,6 +74,15 @@ class Supervised(gr.basic_block):
             self.prepare()
         return True
 
+    def wind_up(self, finish: Callable[[], None], close: Callable[[], None]) -> bool:
+        """What `stop` does: `finish` unless the block has failed, and `close` in any case."""
+        if not self.failed:
+            with self.guard():
+                finish()
+        with self.guard():
+            close()
+        return True
+
     def prepare(self) -> None:
         """Runs once buffers and connections exist, and before any block's first work."""
 

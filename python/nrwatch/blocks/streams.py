@@ -98,12 +98,7 @@ class Inlet(Supervised):
         return 0
 
     def stop(self) -> bool:
-        if not self.failed:
-            with self.guard():
-                self._finish()
-        with self.guard():
-            self._close()
-        return True
+        return self.wind_up(self._finish, self._close)
 
 
 class Source(Supervised):

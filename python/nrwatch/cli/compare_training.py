@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from nrwatch.cli.batch import add_cluster_options
+from nrwatch.cli.training import add_training_options, check_seed
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.errors import InputError
 from nrwatch.training.preset import PRESETS, load_preset
@@ -24,15 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help=f"{', '.join(PRESETS)} or a YAML file (default: cae for magnitude, else default)",
     )
-    add("--seed", type=int, default=0, metavar="N", help="(default: %(default)s)")
-    add("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
-    add("--quiet", action="store_true", help="no progress bars")
+    add_training_options(parser)
     add_cluster_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    if not 0 <= args.seed < 2**63:
-        raise InputError(f"the seed must be from 0 to 2^63 - 1, not {args.seed}")
+    check_seed(args.seed)
     if args.test and not args.datasets:
         raise InputError("--test needs datasets to train on, given before it")
     inputs = [args.input] if args.input else list(_PRESET_FOR)

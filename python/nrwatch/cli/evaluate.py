@@ -4,7 +4,6 @@ detectors on simulated scenes through the real receiver."""
 import argparse
 import json
 import math
-import os
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from nrwatch.errors import InputError
 from nrwatch.training.dataset import concatenate, load_dataset
 from nrwatch.training.metrics import summarize
 
-_SIMULATION_OPTIONS = ("out", "parts", "kinds", "seed", "size", "jobs")
+_SIMULATION_OPTIONS = ("out", "parts", "kinds", "seed", "size", "workers")
 
 
 def names(text: str) -> tuple[str, ...]:
@@ -49,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--kinds", type=names, metavar="A,B,...", help="of jammer (default: all)")
     add("--seed", type=int, metavar="N", help="(default: 0)")
     add("--size", type=float, metavar="F", help="scales the amount of simulation (default: 1)")
-    add("--jobs", type=int, metavar="N", help="worker processes (default: one a core, up to 8)")
+    add("--workers", "--jobs", type=int, metavar="N", help="start this many processes, with Dask")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -74,7 +73,7 @@ def _on_scenes(
     as_json: bool,
     out: Path,
     parts: tuple[str, ...] = (),
-    jobs: int = min(os.cpu_count() or 1, 8),
+    workers: int | None = None,
     **options: Any,
 ) -> None:
     from nrwatch.evaluation.settings import Settings
@@ -84,7 +83,7 @@ def _on_scenes(
     from nrwatch.evaluation.runner import PARTS, describe, evaluate  # loads torch
     from nrwatch.report.detection import draw_curves
 
-    for name, summary in evaluate(out, parts or tuple(PARTS), settings, jobs):
+    for name, summary in evaluate(out, parts or tuple(PARTS), settings, workers):
         shown = json.dumps({"type": name, **summary}) if as_json else describe(name, summary) + "\n"
         print(shown, flush=True)
         if name == "curves":

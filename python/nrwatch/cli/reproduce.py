@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from nrwatch.cli.batch import add_cluster_options
+from nrwatch.cli.training import add_training_options, check_seed
 from nrwatch.errors import InputError
 from nrwatch.training.sites import load_sites
 
@@ -17,15 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="DIR", help="for the results, tables and plots")
     add("--sites", type=numbers, metavar="1,2,...", help="rows of Table I (default: all twelve)")
-    add("--seed", type=int, default=0, metavar="N", help="(default: %(default)s)")
-    add("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
-    add("--quiet", action="store_true", help="no progress bars")
+    add_training_options(parser)
     add_cluster_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    if not 0 <= args.seed < 2**63:
-        raise InputError(f"the seed must be from 0 to 2^63 - 1, not {args.seed}")
+    check_seed(args.seed)
     sites = {site.number: site for site in load_sites()}
     chosen = sorted(args.sites or sites)
     if unknown := [number for number in chosen if number not in sites]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nrwatch.cli.evaluate import print_metrics
+from nrwatch.cli.training import add_training_options, check_seed
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.errors import InputError
 from nrwatch.io.atomic import atomic_write, require_writable
@@ -47,15 +48,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="X",
         help="share of the source SSBs to hold out (default: %(default)s)",
     )
-    add("--seed", type=int, default=0, metavar="N", help="(default: %(default)s)")
-    add("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
-    add("--quiet", action="store_true", help="no progress bars")
+    add_training_options(parser)
     add("--json", action="store_true", help="the held-out metrics as JSON")
 
 
 def run(args: argparse.Namespace) -> int:
-    if not 0 <= args.seed < 2**63:
-        raise InputError(f"the seed must be from 0 to 2^63 - 1, not {args.seed}")
+    check_seed(args.seed)
     preset = load_preset(args.preset)
     dataset = concatenate(load_dataset(path) for path in args.datasets)
     require_trainable(dataset, args.input)

@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from nrwatch.cli.training import add_training_options, check_seed
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.errors import InputError
 from nrwatch.io.atomic import atomic_write, require_writable
@@ -34,14 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--generated-only", action="store_true", help="leave the real rows out, as the paper does")
     add("--preset", type=Path, metavar="FILE", help="a YAML file (default: the paper's Table II)")
     add("--epochs", type=int, metavar="N", help="in place of the preset's")
-    add("--seed", type=int, default=0, metavar="N", help="(default: %(default)s)")
-    add("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
-    add("--quiet", action="store_true", help="no progress bars")
+    add_training_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    if not 0 <= args.seed < 2**63:
-        raise InputError(f"the seed must be from 0 to 2^63 - 1, not {args.seed}")
+    check_seed(args.seed)
     if not 1 <= args.per_class <= MAX_PER_CLASS:
         raise InputError(f"--per-class must be from 1 to {MAX_PER_CLASS}, not {args.per_class}")
     if args.epochs is not None and args.epochs < 1:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import hashlib
 import math
 import os
 import re
@@ -127,10 +126,11 @@ def start_record(args: argparse.Namespace, source: Any, threshold: float) -> Rec
 
 
 def _model(path: Path | None) -> Record:
+    from nrwatch.batch.store import content_digest
     from nrwatch.models.files import DEFAULT_MODEL
 
     path = path or DEFAULT_MODEL
-    return {"name": path.name, "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
+    return {"name": path.name, "sha256": content_digest(path)}
 
 
 @contextmanager

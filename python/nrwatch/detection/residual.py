@@ -13,7 +13,6 @@ from nrwatch.receiver.types import Observation, Samples
 
 Floats = NDArray[np.float32]
 
-WEIGHTS: Floats = NOISE_SHARE / NOISE_SHARE.sum()
 LEVEL_STD = 0.035  # of the weighted mean of the 960 powers, relative, on Gaussian noise
 # How uneven the residual is. Each is the logarithm of: the variance between resource blocks; the
 # strongest subcarrier, moment and symbol; occupied elements over empty ones; the best match to any

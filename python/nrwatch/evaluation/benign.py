@@ -8,13 +8,14 @@ from scipy.special import gammaincinv
 
 from nrwatch.detection import Incident, Outage, Verdict
 from nrwatch.detection.events import Clipping
-from nrwatch.evaluation.figures import fraction, proportion, table
+from nrwatch.evaluation.figures import fraction, proportion
 from nrwatch.evaluation.settings import Record, Settings
 from nrwatch.evaluation.watch import END_LIMIT_S, watch
 from nrwatch.sim import Scene, Simulation
 from nrwatch.sim.draws import random_benign
 from nrwatch.sim.frontend import Frontend
 from nrwatch.sim.scene import Silence
+from nrwatch.training.markdown import table
 
 _HOUR_S = 3600
 _LEARNING_ALLOWANCE_S = 1.5  # a scene is planned to count for this much less than its length

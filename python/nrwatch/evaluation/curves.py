@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from nrwatch.detection import DetectorConfig
 from nrwatch.detection.beam import Beam, Reading
 from nrwatch.detection.scorers import SCORERS, Scorer, make_scorer
-from nrwatch.evaluation.figures import percent, proportion, table
+from nrwatch.evaluation.figures import percent, proportion
 from nrwatch.evaluation.settings import LEAD_IN_S, Record, Settings
 from nrwatch.receiver import snippet
 from nrwatch.sim import Scene, Simulation, Ssb
 from nrwatch.sim.draws import random_jammer, random_site
+from nrwatch.training.markdown import table
 from nrwatch.training.observe import OnDemand, observe
 
 SNR_DB, TARGET_SJR_DB, FALSE_ALARMS = 20.0, 27, 0.01

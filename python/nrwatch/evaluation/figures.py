@@ -1,6 +1,6 @@
 """Proportions, and how they are shown."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from nrwatch.evaluation.settings import Record
 from nrwatch.training.metrics import wilson_interval
@@ -21,10 +21,3 @@ def fraction(measured: Record) -> str:
 
 def percent(share: float | None, digits: int = 1) -> str:
     return "-" if share is None else f"{share:.{digits}%}"
-
-
-def table(head: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
-    """Markdown. Cells may hold file names, so their bars are escaped."""
-    rows = [head, ["---"] * len(head), *lines]
-    cells = [[str(cell).replace("|", r"\|") for cell in row] for row in rows]
-    return "\n".join(f"| {' | '.join(row)} |" for row in cells)

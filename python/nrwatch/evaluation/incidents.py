@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from nrwatch.detection import Incident
-from nrwatch.evaluation.figures import fraction, proportion, table
+from nrwatch.evaluation.figures import fraction, proportion
 from nrwatch.evaluation.settings import LEAD_IN_S, Record, Settings
 from nrwatch.evaluation.watch import END_LIMIT_S, START_LIMIT_S, match, watch
 from nrwatch.sim import Jammer, Scene
 from nrwatch.sim.draws import add_benign, random_jammer, random_site
+from nrwatch.training.markdown import table
 
 _SCENES = 36
 _OVER_NOISE_DB, _LOWEST_SJR_DB = 3.0, -30.0

@@ -8,12 +8,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from nrwatch.detection import Incident, Verdict
-from nrwatch.evaluation.figures import table
 from nrwatch.evaluation.settings import LEAD_IN_S, Record, Settings
 from nrwatch.evaluation.watch import START_LIMIT_S, match, watch
 from nrwatch.io.captures import open_capture
 from nrwatch.receiver import Observation, Receiver, SearchConfig
 from nrwatch.sim import Jammer, Recording, Scene
+from nrwatch.training.markdown import table
 
 SKIPPED = "no SigMF recording of an NR cell is in the folder that NRWATCH_CAPTURES names"
 _SNRS_DB = (10.0, 30.0)

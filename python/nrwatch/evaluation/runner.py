@@ -1,4 +1,4 @@
-"""Runs a part's cases in worker processes, and stores each result so that a rerun resumes.
+"""Runs a part's cases here or on Dask's workers, and stores each result so that a rerun resumes.
 
 A part is a module with `cases(settings)`, `measure(settings, case)`, `summarize(settings,
 results)` and `describe(summary)`. One that can have no cases gives the reason in `SKIPPED`.
@@ -6,20 +6,21 @@ results)` and `describe(summary)`. One that can have no cases gives the reason i
 
 import hashlib
 import json
-import multiprocessing
-import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from tqdm import tqdm
 
 import nrwatch
+from nrwatch.batch.cluster import Failure, connect, run_jobs
+from nrwatch.batch.store import make_folder
 from nrwatch.errors import InputError
 from nrwatch.evaluation import benign, curves, incidents, recordings, sites
 from nrwatch.evaluation.settings import Record, Settings
-from nrwatch.io.atomic import atomic_write, require_writable
+from nrwatch.io.atomic import atomic_write
 from nrwatch.models.files import DEFAULT_MODEL, load_model
 
 VERSION = 1
@@ -28,31 +29,20 @@ _MEASURED_CODE = ("nr", "sim", "receiver", "detection", "models", "training", "e
 
 
 def evaluate(
-    folder: Path, parts: Sequence[str], settings: Settings, jobs: int = 1
+    folder: Path, parts: Sequence[str], settings: Settings, workers: int | None = None
 ) -> Iterator[tuple[str, Record]]:
     """Each part's name and summary, once that has been written to `folder`/NAME.json."""
     if not set(parts) <= set(PARTS):
         raise InputError(f"the parts must be among {', '.join(PARTS)}, not {list(parts)}")
-    if jobs < 1:
-        raise InputError(f"the number of jobs must be 1 or more, not {jobs}")
     stamp = _stamp(settings)
-    try:
-        (folder / "scenes").mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
-    require_writable(folder / "scenes" / "any.json")
-    # Forked workers need not load torch again. On arrays this small, a thread pool only spins.
-    workers, context = min(jobs, os.cpu_count() or 1), multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(workers, context, torch.set_num_threads, (1,))
-    try:
+    with connect(workers) as client:
+        scenes = make_folder(folder / "scenes")
         for name in parts:
-            part, results = PARTS[name], _results(pool, folder / "scenes", name, settings, stamp)
+            part, results = PARTS[name], _results(client, scenes, name, settings, stamp)
             found = part.summarize(settings, results) if results else {"skipped": part.SKIPPED}
             summary = {**stamp, "size": settings.size, **found}
             _write(folder / f"{name}.json", summary, indent=1)
             yield name, summary
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def describe(name: str, summary: Record) -> str:
@@ -83,20 +73,22 @@ def _digest(data: bytes) -> str:
 
 
 def _results(
-    pool: Executor, folder: Path, name: str, settings: Settings, stamp: Record
+    client: Any, folder: Path, name: str, settings: Settings, stamp: Record
 ) -> list[Record]:
     cases = {
         folder / f"{name}-{_digest(repr((stamp, case)).encode())}.json": case
         for case in PARTS[name].cases(settings)
     }
     missing = [(path, case) for path, case in cases.items() if not path.exists()]
-    futures = [pool.submit(_measure, name, settings, case, path) for path, case in missing]
-    for future in tqdm(as_completed(futures), name, len(futures), leave=False, disable=None):
-        future.result()
+    jobs = (partial(_measure, name, settings, case, path) for path, case in missing)
+    for result in tqdm(run_jobs(jobs, client), name, len(missing), leave=False, disable=None):
+        if isinstance(result, Failure):
+            raise result.error()
     return [_read(path) for path in cases]
 
 
 def _measure(name: str, settings: Settings, case: object, path: Path) -> None:
+    torch.set_num_threads(1)  # on arrays this small, a thread pool only spins
     _write(path, {"version": VERSION, "result": PARTS[name].measure(settings, case)})
 
 

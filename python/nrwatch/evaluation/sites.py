@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from nrwatch.detection import Detector, DetectorConfig
-from nrwatch.evaluation.figures import percent, table
+from nrwatch.evaluation.figures import percent
 from nrwatch.evaluation.settings import Record, Settings
 from nrwatch.models.files import DEFAULT_MODEL, load_model
 from nrwatch.training import metrics
+from nrwatch.training.markdown import table
 from nrwatch.training.sites import MAX_ROWS_PER_CLASS, Site, load_sites, site_seed, site_test_set
 
 _PER_CLASS = 1000

@@ -130,9 +130,10 @@ def compare(
         each("model", [partial(work.run, job) for job in to_do])
 
     rows = [row for job in jobs for row in _read(work.result(job), "results")]
-    results = {"version": VERSION, "means": means(rows, settings.seed), "results": rows}
+    averages = means(rows, settings.seed)
+    results = {"version": VERSION, "means": averages, "results": rows}
     _write(folder / "results.json", json.dumps(results, indent=1))
-    _write(folder / "tables.md", tables(rows, results["means"]))
+    _write(folder / "tables.md", tables(rows, averages))
     return results
 
 

@@ -1,10 +1,12 @@
 """A fleet's results as means over its sites, and as Markdown."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+from nrwatch.training.markdown import table
 
 PER_SITE, POOLED, LEFT_OUT, SUPPLIED = "per-site", "pooled", "leave-one-site-out", "supplied"
 TRAININGS = (PER_SITE, POOLED, LEFT_OUT, SUPPLIED)
@@ -48,20 +50,24 @@ def means(rows: Sequence[Row], seed: int) -> list[Row]:
 
 def tables(rows: Sequence[Row], averages: Sequence[Row]) -> str:
     lines = ["## Means over sites", "", "In %, with 95% intervals from resampling the sites.", ""]
-    lines += _table(
-        ["Input", "Training", *_MEANS.values()],
-        ([m["input"], m["training"], *(_cell(m, name) for name in _MEANS)] for m in averages),
+    lines.append(
+        table(
+            ["Input", "Training", *_MEANS.values()],
+            ([m["input"], m["training"], *(_cell(m, name) for name in _MEANS)] for m in averages),
+        )
     )
     cells = {(row["input"], row["training"], row["site"]): row for row in rows}
     for input in dict.fromkeys(row["input"] for row in rows):
         trainings = [mean["training"] for mean in averages if mean["input"] == input]
         lines += ["", f"## Accuracy with `{input}`", "", "In %, with 95% Wilson intervals.", ""]
-        lines += _table(
-            ["Site", *trainings],
-            (
-                [_text(site), *(_cell(cells[input, t, site], "accuracy") for t in trainings)]
-                for site in dict.fromkeys(row["site"] for row in rows)
-            ),
+        lines.append(
+            table(
+                ["Site", *trainings],
+                (
+                    [_text(site), *(_cell(cells[input, t, site], "accuracy") for t in trainings)]
+                    for site in dict.fromkeys(row["site"] for row in rows)
+                ),
+            )
         )
     return "\n".join(lines)
 
@@ -75,7 +81,3 @@ def _cell(row: Row, name: str) -> str:
 def _text(name: str) -> str:
     """A user's name for a site, as Markdown that shows just that."""
     return re.sub(r"[^\w ]|\b_+|_+\b", lambda m: "".join(f"&#{ord(c)};" for c in m[0]), name)
-
-
-def _table(headings: list[str], body: Iterable[list[str]]) -> list[str]:
-    return [f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *body)]

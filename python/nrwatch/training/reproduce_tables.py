@@ -1,12 +1,13 @@
 """The paper's Tables I, IV and V, and the comparison of augmentations, as Markdown."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
+from nrwatch.training.markdown import table
 from nrwatch.training.metrics import wilson_interval
 
 Rows = Sequence[dict[str, Any]]
@@ -34,7 +35,7 @@ def gathered(sites: Rows, kind: str) -> list[dict[str, Any]]:
 def tables(sites: Rows) -> str:
     results = gathered(sites, "results")
     sections = {
-        "Table I: the simulated sites": _table(
+        "Table I: the simulated sites": table(
             ["Site", "Name", "SSBs", "Jammed", "Clean"],
             (
                 [s["site"], s["name"], s["jammed"] + s["clean"], s["jammed"], s["clean"]]
@@ -49,7 +50,7 @@ def tables(sites: Rows) -> str:
     return (
         "# The paper's experiment on simulated sites\n\nIn percent, except for ratios. "
         "Intervals are 95%: Student's t over sites (±), or Wilson's for one site.\n"
-    ) + "".join(f"\n## {title}\n\n{table}" for title, table in sections.items())
+    ) + "".join(f"\n## {title}\n\n{text}\n" for title, text in sections.items())
 
 
 def mean_with_interval(values: Sequence[float], scale: float = 100, digits: int = 1) -> str:
@@ -71,7 +72,7 @@ def _by_site(rows: Rows) -> str:
         lines.append(
             [row["site"], row["model"], *(f"{100 * row[m]:.1f}" for m in metrics), accuracy]
         )
-    return _table(["Site", "Model", *(_METRICS[m] for m in metrics), "Accuracy"], lines)
+    return table(["Site", "Model", *(_METRICS[m] for m in metrics), "Accuracy"], lines)
 
 
 def _means(rows: Rows) -> str:
@@ -81,7 +82,7 @@ def _means(rows: Rows) -> str:
         for protocol in _PROTOCOLS:
             chosen = _where(rows, model=model, protocol=protocol)
             lines.append([model, f"`{protocol}`", *(_mean(chosen, name) for name in _METRICS)])
-    return _table(["Model", "Protocol", *_METRICS.values()], lines)
+    return table(["Model", "Protocol", *_METRICS.values()], lines)
 
 
 def _augmentation(rows: Rows) -> str:
@@ -92,7 +93,7 @@ def _augmentation(rows: Rows) -> str:
         means = [_mean(chosen, name) for name in ("accuracy", "far", "mdr", "auc")]
         lines.append([input, recipe, *means, "" if recipe == "gan" else mean_with_interval(gains)])
     head = ["Input", "Augmentation", "Accuracy", "FAR", "MDR", "AUC", "Accuracy less the GAN's"]
-    return _table(head, lines)
+    return table(head, lines)
 
 
 def _fidelity(rows: Rows) -> str:
@@ -103,7 +104,7 @@ def _fidelity(rows: Rows) -> str:
         ratios = [_mean(chosen, name, 1, 2) for name in ("level_ratio", "spread_ratio")]
         lines.append([input, ("clean", "jammed")[label], *shares, *ratios])
     head = ["Told apart", "Class kept", "Class kept, received", "Level ratio", "Spread ratio"]
-    return _table(["Input", "Class", *head], lines)
+    return table(["Input", "Class", *head], lines)
 
 
 def _mean(rows: Rows, name: str, scale: float = 100, digits: int = 1) -> str:
@@ -116,8 +117,3 @@ def _where(rows: Rows, **wanted: Any) -> Rows:
 
 def _distinct(rows: Rows, name: str) -> list[Any]:
     return list(dict.fromkeys(row[name] for row in rows))
-
-
-def _table(head: Sequence[str], lines: Iterable[Sequence[Any]]) -> str:
-    rows = [head, ["---"] * len(head), *lines]
-    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in rows)

@@ -96,7 +96,7 @@ def _examine() -> Iterator[Finding]:
     libraries = [_library(module, name) for module, name in _LIBRARIES.items()]
     yield from libraries
     try:
-        best, *others = _probe(_KERNELS)
+        best, *others = list(_probe(_KERNELS))
         yield Finding("instruction set", f"{best} (also usable: {', '.join(others) or 'none'})")
         if not any(library.remedy for library in libraries):
             _probe(_MODEL)
@@ -120,9 +120,9 @@ def _examine() -> Iterator[Finding]:
 
 def _probe(code: str) -> list[str] | str:
     """The `result` of code, run in a process of its own because a broken library can crash it."""
-    script = f"result = ''\n{code}\nimport json; print(); print(json.dumps(result))"
-    # From the root, so that no module of the current folder is imported.
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd="/")
+    before = f"import sys; sys.path = {sys.path!r}; import json; result = ''"
+    script = f"{before}\n{code}\nprint(); print(json.dumps(result))"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     if done.returncode:
         lines = done.stderr.strip().splitlines()
         raise _ProbeFailed(lines[-1] if lines else f"crashed with status {done.returncode}")
@@ -151,8 +151,8 @@ def _gnuradio_remedy(error: str) -> str:
         return _install_gnuradio("core")
     if sys.prefix == sys.base_prefix:
         return _install_gnuradio("core")
-    show = f"-m venv --system-site-packages {shlex.quote(sys.prefix)}"
-    return f"{_install_gnuradio('core')} && {shlex.quote(sys.base_prefix)}/bin/python3 {show}"
+    reopen = f"-m venv --system-site-packages {shlex.quote(sys.prefix)}"
+    return f"{_install_gnuradio('core')} && {shlex.quote(sys.base_prefix)}/bin/python3 {reopen}"
 
 
 def _install_gnuradio(component: str) -> str:

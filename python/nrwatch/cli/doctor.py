@@ -157,9 +157,9 @@ def _gnuradio_remedy(error: str) -> str:
 
 def _install_gnuradio(component: str) -> str:
     if _IN_CONDA:
-        return (
-            f"conda install -p {shlex.quote(sys.base_prefix)} -c conda-forge gnuradio-{component}"
-        )
+        # Later builds of Qwt are for Qt 6, and abort under the Qt 5 plots of GNU Radio.
+        packages = f"gnuradio-{component}" + (" 'qwt=6.3.0=*_0'" if component == "qtgui" else "")
+        return f"conda install -p {shlex.quote(sys.base_prefix)} -c conda-forge {packages}"
     return "sudo apt-get install gnuradio"
 
 

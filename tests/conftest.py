@@ -8,6 +8,11 @@ from hypothesis import settings
 # A shell starts background jobs with SIGINT ignored, which the commands tested would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# As the commands do before NumPy loads. LAPACK rounds differently on more threads, and the tests
+# compare commands run in this process with those on workers, bit for bit.
+for library in ("OMP", "OPENBLAS", "MKL"):
+    os.environ[f"{library}_NUM_THREADS"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25)
 settings.load_profile("seeded")
 

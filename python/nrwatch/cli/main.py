@@ -31,7 +31,7 @@ COMMANDS = {
     "doctor": "check the installation, and say how to mend it",
 }
 # These work on arrays so small that a thread pool only spins.
-_SINGLE_THREADED = {"calibrate", "dataset", "evaluate", "scan", "detect", "demo"}
+_SINGLE_THREADED = {"calibrate", "dataset", "evaluate", "reproduce", "scan", "detect", "demo"}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -27,7 +27,7 @@ def _detect(recording: Path, sites: int, *options: object) -> float:
 
 
 def run(quick: bool) -> Iterator[Row]:
-    seconds, count = (1.2, 4) if quick else (20.0, 16)
+    seconds, count = (1.2, 4) if quick else (20.0, 64)
     with inputs.recording(_SCENE, seconds) as path:
         samples_m = count * seconds * _SCENE.rate_hz / 1e6
         one, two = (samples_m / _detect(path, count, "--workers", n) for n in (1, 2))

@@ -5,6 +5,7 @@
 #include <nrwatch/residual.h>
 #include <nrwatch/simd.h>
 #include <nrwatch/sync.h>
+#include <nrwatch/tones.h>
 
 #include <pybind11/complex.h>
 #include <pybind11/stl.h>
@@ -79,12 +80,11 @@ std::array<float, 8> score_dmrs(const Complex& grid, const Complex& sync, const 
   return dmrs_scores(grid_of(grid, "grid"), codes_of(sync, dmrs, comb), delay);
 }
 
-py::tuple match_sss(const Complex& grid, const Array<float>& x0, const Array<float>& x1) {
+Array<float> match_sss(const Complex& grid, const Array<float>& x0, const Array<float>& x1) {
   const SssMatcher matcher(copied(x0, {sync_size}, "x0"), copied(x1, {sync_size}, "x1"));
   Array<float> scores(1008);
-  Array<int> delays(1008);
-  match_every_sss(grid_of(grid, "grid"), matcher, scores.mutable_data(), delays.mutable_data());
-  return py::make_tuple(scores, delays);
+  match_every_sss(grid_of(grid, "grid"), matcher, scores.mutable_data());
+  return scores;
 }
 
 std::pair<float, float> screen_grid(const Complex& residual, const Array<float>& contrast) {
@@ -104,12 +104,13 @@ Subspace space_of(const Array<float>& bases, const Complex& centre) {
           static_cast<std::size_t>(bases.shape(1)), checked(centre, {carriers}, "centre")};
 }
 
-Complex unfitted_grid(const Complex& grid, const Complex& sent, const Array<float>& bases,
-                      const Complex& centre) {
-  Complex rest = new_grid();
-  unfitted(grid_of(grid, "grid"), grid_of(sent, "sent"), space_of(bases, centre),
-           rest.mutable_data());
-  return rest;
+py::tuple tones_in(const Complex& residual, const std::optional<Complex>& sent,
+                   const Array<float>& bases, const Complex& centre) {
+  Complex spread = new_grid(), gathered = new_grid();
+  const int count =
+      find_tones(grid_of(residual, "residual"), sent ? grid_of(*sent, "sent") : nullptr,
+                 space_of(bases, centre), spread.mutable_data(), gathered.mutable_data());
+  return py::make_tuple(count, spread, gathered);
 }
 
 py::tuple fit_grid(const Complex& grid, const Complex& sent, const Array<float>& bases,
@@ -165,7 +166,7 @@ void bind_ssb(py::module_& m) {
   m.def("screen", &screen_grid, exact("residual"), exact("contrast"));
   m.def("equalize", &equalize_grid, exact("grid"), exact("pilots"), exact("wiener"));
   m.def("fit", &fit_grid, exact("grid"), exact("sent"), exact("bases"), exact("centre"));
-  m.def("unfitted", &unfitted_grid, exact("grid"), exact("sent"), exact("bases"), exact("centre"));
+  m.def("find_tones", &tones_in, exact("residual"), exact("sent"), exact("bases"), exact("centre"));
   m.def("expected_pss", &predict_pss, exact("channel"));
   m.def("measure_residual", &measure, exact("residual"), exact("channel"), exact("whitening"),
         "n_id_2"_a, "pss_gain"_a, exact("masks"), exact("pss"), "pss_dimensions"_a);

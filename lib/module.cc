@@ -14,6 +14,7 @@ using namespace py::literals;
 namespace nrwatch {
 
 void bind_polar(py::module_& module);
+void bind_sim(py::module_& module);
 void bind_ssb(py::module_& module);
 
 namespace {
@@ -94,26 +95,16 @@ void bind_search(py::module_& module) {
           "samples"_a.noconvert(), "bands"_a);
 }
 
-void add_gaussian(const Array<std::uint32_t>& words, float deviation, Array<cf32> out) {
-  checked(out, {-1}, "out");
-  const std::uint32_t* random = checked(words, {2 * out.size()}, "words");
-  cf32* samples = out.mutable_data();
-  const std::size_t count = out.size();
-  const py::gil_scoped_release unlocked;
-  simd::add_gaussian(random, deviation, samples, count);
-}
-
 }  // namespace
 }  // namespace nrwatch
 
 PYBIND11_MODULE(_kernels, module) {
-  module.doc() = "The receiver's hot loops. The headers in include/nrwatch give their contracts.";
+  module.doc() = "The hot loops. The headers in include/nrwatch give their contracts.";
   module.def("instruction_sets", &nrwatch::simd::instruction_sets);
   module.def("use_instruction_set", &nrwatch::simd::use_instruction_set, "name"_a);
-  module.def("add_gaussian", &nrwatch::add_gaussian, "words"_a.noconvert(), "deviation"_a,
-             "out"_a.noconvert());
   nrwatch::bind_downconverter(module);
   nrwatch::bind_search(module);
   nrwatch::bind_polar(module);
+  nrwatch::bind_sim(module);
   nrwatch::bind_ssb(module);
 }

@@ -256,6 +256,28 @@ void AddGaussian(const std::uint32_t* words, float deviation, cf32* out, std::si
   std::copy_n(last, n - i, out + i);
 }
 
+void Phasor(const double* turns, cf32* out, std::size_t n) {
+  const Tag d;
+  constexpr std::size_t piece = 2 * hn::MaxLanes(d) > 64 ? 2 * hn::MaxLanes(d) : 64;
+  constexpr double rounder = 0x1.8p52;  // leaves a sum no bits for a fraction
+  for (std::size_t first = 0; first < n; first += piece) {
+    const std::size_t count = std::min(piece, n - first);
+    float angles[piece] = {};
+    cf32 made[piece];
+    for (std::size_t i = 0; i < count; ++i) {
+      const double x = turns[first + i];
+      angles[i] = static_cast<float>(2 * M_PI * (x - ((x + rounder) - rounder)));
+    }
+    for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
+      const Vec loaded = hn::LoadU(d, angles + i);
+      const Vec angle = hn::IfThenElseZero(hn::Lt(hn::Abs(loaded), hn::Set(d, 4.0f)), loaded);
+      hn::StoreInterleaved2(hn::Cos(d, angle), hn::Sin(d, angle), d,
+                            reinterpret_cast<float*>(made + i));
+    }
+    std::copy_n(made, count, out + first);
+  }
+}
+
 void Hadamard(float* table) {
   const hn::CappedTag<float, 8> d;
   for (std::size_t apart = 8; apart < 1024; apart *= 2)
@@ -287,6 +309,7 @@ HWY_EXPORT(Peak);
 HWY_EXPORT(Above);
 HWY_EXPORT(Polyphase);
 HWY_EXPORT(AddGaussian);
+HWY_EXPORT(Phasor);
 HWY_EXPORT(Hadamard);
 
 void multiply(const cf32* a, const cf32* b, cf32* out, std::size_t n) {
@@ -336,6 +359,10 @@ void polyphase(const float* re, const float* im, const float* taps, std::size_t 
 
 void add_gaussian(const std::uint32_t* words, float deviation, cf32* out, std::size_t n) {
   HWY_DYNAMIC_DISPATCH(AddGaussian)(words, deviation, out, n);
+}
+
+void phasor(const double* turns, cf32* out, std::size_t n) {
+  HWY_DYNAMIC_DISPATCH(Phasor)(turns, out, n);
 }
 
 void hadamard(float* table) { HWY_DYNAMIC_DISPATCH(Hadamard)(table); }

@@ -1,6 +1,8 @@
 #include <nrwatch/simd.h>
 #include <nrwatch/sss.h>
 
+#include <algorithm>
+
 namespace nrwatch {
 
 SssMatcher::SssMatcher(std::vector<float> x0, const std::vector<float>& x1)
@@ -27,6 +29,31 @@ SssMatcher::Scores SssMatcher::run(const cf32* carriers, int n_id_2) const {
   for (int m = 0; m < 112; ++m)
     for (int shift = 0; shift < 3; ++shift)
       scores[112 * shift + m] = std::norm(table[row_[m]][shift]);
+  return scores;
+}
+
+SssMatcher::Scores SssMatcher::best_of(const cf32* carriers, std::size_t sets, int n_id_2) const {
+  Scores scores;
+  for (int shift = 0; shift < 3; ++shift) {
+    const float* x0 = &x0_[5 * n_id_2 + 15 * shift];
+    float best[128 * 4] = {};
+    for (std::size_t first = 0; first < sets; first += 4) {
+      alignas(32) float table[128][8];
+      std::fill_n(table[0], 8, 0.0f);  // the one state that a shift register never has
+      for (int n = 0; n < 127; ++n) {
+        const auto* four = reinterpret_cast<const float*>(carriers + n * sets + first);
+        float row[8];
+        for (int i = 0; i < 8; ++i) row[i] = four[i] * x0[n];
+        std::copy_n(row, 8, table[state_[n]]);
+      }
+      simd::hadamard(reinterpret_cast<float*>(table));
+      float power[128 * 4];
+      simd::power(reinterpret_cast<cf32*>(table), power, 128 * 4);
+      for (int i = 0; i < 128 * 4; ++i) best[i] = std::max(best[i], power[i]);
+    }
+    for (int m = 0; m < 112; ++m)
+      scores[112 * shift + m] = *std::max_element(best + 4 * row_[m], best + 4 * row_[m] + 4);
+  }
   return scores;
 }
 

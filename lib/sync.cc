@@ -35,20 +35,24 @@ std::array<float, 8> dmrs_scores(const cf32* grid, const CellCodes& cell, int de
   return scores;
 }
 
-void match_every_sss(const cf32* grid, const SssMatcher& matcher, float* scores, int* delays) {
+void match_every_sss(const cf32* grid, const SssMatcher& matcher, float* scores) {
   const cf32* row = grid + 2 * carriers + sync_first;
   const float unit = 1 / (simd::energy(row, sync_size) + 1e-30f);
-  std::fill_n(scores, 1008, -1.0f);
-  for (int delay = -max_delay; delay <= max_delay; delay += 2) {
-    std::array<cf32, sync_size> advanced;
-    for (int i = 0; i < sync_size; ++i) advanced[i] = row[i] * advance(sync_first + i, delay);
-    for (int n_id_2 = 0; n_id_2 < 3; ++n_id_2) {
-      int pci = n_id_2;
-      for (const float match : matcher.run(advanced.data(), n_id_2)) {
-        if (!(match * unit <= scores[pci])) scores[pci] = match * unit, delays[pci] = delay;
-        pci += 3;
-      }
-    }
+  constexpr int delays = max_delay;  // the odd ones
+  static const auto ramps = [] {
+    std::vector<cf32> table;
+    for (int i = 0; i < sync_size; ++i)
+      for (int delay = 1 - max_delay; delay < max_delay; delay += 2)
+        table.push_back(advance(sync_first + i, delay));
+    return table;
+  }();
+  std::vector<cf32> advanced(ramps.size());
+  for (int i = 0; i < sync_size; ++i)
+    simd::accumulate(row[i], &ramps[i * delays], &advanced[i * delays], delays);
+  for (int n_id_2 = 0; n_id_2 < 3; ++n_id_2) {
+    const auto matches = matcher.best_of(advanced.data(), delays, n_id_2);
+    for (int n_id_1 = 0; n_id_1 < 336; ++n_id_1)
+      scores[3 * n_id_1 + n_id_2] = matches[n_id_1] * unit;
   }
 }
 

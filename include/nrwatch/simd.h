@@ -57,6 +57,9 @@ void hadamard(float* table);
 // Adds complex Gaussian noise of this deviation: the Box-Muller transform of pairs of random words.
 void add_gaussian(const std::uint32_t* words, float deviation, cf32* out, std::size_t n);
 
+// out = exp(2 pi j turns). Whole turns go first, in double precision, so late times stay exact.
+void phasor(const double* turns, cf32* out, std::size_t n);
+
 // The instruction sets that this machine can run, best first.
 std::vector<std::string> instruction_sets();
 

@@ -20,6 +20,9 @@ class SssMatcher {
 
   Scores run(const cf32* carriers, int n_id_2) const;
 
+  // The best score over many sets of 127 carriers, a multiple of four, which lie side by side.
+  Scores best_of(const cf32* carriers, std::size_t sets, int n_id_2) const;
+
  private:
   std::vector<float> x0_;
   std::array<std::uint8_t, 127> state_;  // of x1's register, at each subcarrier

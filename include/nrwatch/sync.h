@@ -30,8 +30,8 @@ Sync synchronize(const cf32* snippet, const CellCodes& cell);
 // `grid` is (4, 240); only symbols 1 and 3 are read.
 std::array<float, 8> dmrs_scores(const cf32* grid, const CellCodes& cell, int delay);
 
-// For each of the 1008 PCIs, the best score of its SSS in a (4, 240) grid, and at what delay.
-void match_every_sss(const cf32* grid, const SssMatcher& matcher, float* scores, int* delays);
+// For each of the 1008 PCIs, the best score of its SSS in a (4, 240) grid, at any odd delay.
+void match_every_sss(const cf32* grid, const SssMatcher& matcher, float* scores);
 
 // What hints that a residual holds more than noise: its strongest subcarrier's power over the
 // mean, and the sum of its elements' powers times `contrast`.

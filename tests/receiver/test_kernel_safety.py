@@ -41,23 +41,30 @@ def downconvert(taps, samples):
     return _kernels.Downconverter(taps, 2.5).run(samples, 1.0, 0.1, 100)
 
 
+def modulate(delays, grid, times, gains):
+    return _kernels.Modulator(12, 20.1, -0.3, delays, 23, 34).run(grid, times, gains)
+
+
 def decode(llrs, list_size):
     code = _kernels.PolarDecoder(64, range(40, 64), range(1, 25), [n % 64 for n in range(100)])
     return code.decode(llrs, list_size)
 
 
+TIMES = np.array([[0.5, 22.0], [22.0, 43.5], [0.1, 0.2]])
 CODES = (cplx(2, 127), cplx(8, 2, 60), 3)
 FIT = (cplx(*GRID), cplx(*GRID), real(4, 5, 240), cplx(240))
-CLASSES = {"Search": search, "Downconverter": downconvert, "PolarDecoder": decode}
+CLASSES = {"Search": search, "Downconverter": downconvert, "Modulator": modulate, "PolarDecoder": decode}
 ARGUMENTS = {
     "Search": (MATCHED, PSS, *SSS_SIGNS, cplx(6000)),
     "Downconverter": (real(5, 16), cplx(268)),
+    "Modulator": (np.array([3.5, 0.0, 1.0]), cplx(2, 12), TIMES, cplx(2, 2, 3)),
     "PolarDecoder": (real(100), 32),
     "add_gaussian": (real(74).view(np.uint32), 1.0, cplx(37)),
     "count_extremes": (cplx(37),),
     "dmrs_scores": (cplx(*GRID), *CODES, 48),
     "equalize": (cplx(*GRID), cplx(*GRID), cplx(3, 32, 240)),
     "expected_pss": (cplx(*GRID),),
+    "find_tones": (cplx(*GRID) + 40 * (np.arange(240) % 60 == 0).astype(np.float32), *FIT[1:]),
     "fit": FIT,
     "grids": (cplx(*SNIPPET),),
     "match_every_sss": (cplx(*GRID), *SSS_SIGNS),
@@ -66,19 +73,21 @@ ARGUMENTS = {
         *(real(2, *GRID), cplx(3, 127), 20.0),
     ),
     "modulate": (cplx(3, 240),),
+    "phasor": (real(37).astype(np.float64),),
     "prefix_peak": (cplx(*SNIPPET),),
     "screen": (cplx(*GRID), real(*GRID)),
     "synchronize": (cplx(*SNIPPET), *CODES),
-    "unfitted": FIT,
 }
 # The axes that may have any length: (binding, argument, axis).
 FREE = {
     ("Search", 4, 0),
     ("Downconverter", 0, 0),
+    ("Modulator", 3, 0),
     ("count_extremes", 0, 0),
+    ("find_tones", 2, 1),
     ("fit", 2, 1),
     ("modulate", 0, 0),
-    ("unfitted", 2, 1),
+    ("phasor", 0, 0),
 }
 
 
@@ -93,8 +102,10 @@ def arrays(name):
 
 
 def misfits(name, place, array):
-    yield from (None, array.tolist(), array[None], np.array(array.flat[0]))
-    yield array.astype(np.result_type(array, np.float64))
+    if (name, place) != ("find_tones", 1):
+        yield None
+    yield from (array.tolist(), array[None], np.array(array.flat[0]))
+    yield array.astype(np.float32 if array.dtype == np.float64 else np.result_type(array, np.float64))
     yield array.astype(array.dtype.newbyteorder())
     yield np.zeros(array.shape, np.int32)
     yield np.repeat(array, 2, axis=-1)[..., ::2]
@@ -111,7 +122,7 @@ def misfits(name, place, array):
 
 def spoiled(array, rng):
     out = array.copy()
-    values = out.view(np.float32)
+    values = out if out.dtype == np.float64 else out.view(np.float32)
     hit = rng.random(values.shape) < rng.choice([0, 1e-3, 0.1, 1])
     with np.errstate(all="ignore"):
         values *= np.float32(rng.choice([1, 1, 1e-40, 1e-19, 1e18, 1e35]))
@@ -160,8 +171,12 @@ def test_any_values_are_survived(instruction_set):
             for place, value in enumerate(ARGUMENTS[name]):
                 if isinstance(value, float | complex):
                     changes[place] = float(rng.choice(ODD_VALUES))
-            result = call(name, changes)
-            assert name == "Search" or shapes(result) == usual
+            try:
+                result = call(name, changes)
+            except ValueError:
+                assert name == "Modulator"  # whose times and delays say where it writes
+                continue
+            assert name in ("Search", "Modulator") or shapes(result) == usual
 
 
 @pytest.mark.parametrize(
@@ -173,6 +188,8 @@ def test_any_values_are_survived(instruction_set):
         ("measure_residual", 3, (-1, 3)),
         ("PolarDecoder", 1, (0, 33)),
         ("Downconverter", 0, (real(1, 16), real(0, 16))),
+        ("Modulator", 0, (np.array([0, 1, x]) for x in (-1e-9, 23.1, np.nan))),
+        ("Modulator", 2, (TIMES * 1.1, TIMES[:, ::-1].copy(), TIMES + np.array([0, 1e9]))),
         ("Search", 4, (cplx(0), cplx(2048))),
     ],
 )
@@ -190,6 +207,9 @@ def test_sizes_out_of_range_are_refused():
     for band in [(0, -1), (0, 7), (2**22, 0), (-(2**31), 0)]:
         with pytest.raises(ValueError, match="out of range"):
             _kernels.Search(2048, *tables, 137).run(cplx(6000), [band])
+    for sizes in [(0, 23, 34), (13, 23, 34), (12, 0, 34), (12, 35, 34), (12, 23, 2**20 + 1)]:
+        with pytest.raises(ValueError, match="out of range"):
+            _kernels.Modulator(sizes[0], 20.1, 0.0, np.zeros(1), *sizes[1:])
     for step in (0, -1, 1e4, np.nan):
         with pytest.raises(ValueError, match="out of range"):
             _kernels.Downconverter(real(2, 8), step)
@@ -204,7 +224,8 @@ def test_empty_arrays():
     assert _kernels.count_extremes(cplx(0)) == 0
     assert _kernels.modulate(cplx(0, 240)).shape == (0, 384)
     assert _kernels.PolarDecoder(2, [1], [0], []).decode(real(0), 32) is None
-    np.testing.assert_array_equal(call("unfitted", {2: real(4, 0, 240)}), FIT[0])
+    assert call("fit", {2: real(4, 0, 240)})[0].shape == GRID
+    assert _kernels.phasor(np.zeros(0)).shape == (0,)
     _kernels.add_gaussian(np.zeros(0, np.uint32), 1.0, cplx(0))
 
 

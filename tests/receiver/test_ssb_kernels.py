@@ -8,7 +8,7 @@ from nrwatch.detection import residual as measures
 from nrwatch.nr.grid import SYNC, layout, pilot_grid, ssb_grid
 from nrwatch.nr.pbch import Mib
 from nrwatch.nr.sequences import pbch_dmrs, pss, sss
-from nrwatch.receiver import channel, snippet, sync
+from nrwatch.receiver import channel, snippet, sync, tones
 from nrwatch.receiver.snippet import CARRIERS, EARLY, MARGIN, PREFIX, SYMBOL
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
@@ -97,7 +97,7 @@ def test_the_fit_is_least_squares():
     for row, sent, basis in zip(grid, SENT, channel.BASES, strict=True):
         design = (basis * sent * channel.CENTRE.conj()).T
         expected.append(row - design @ np.linalg.lstsq(design, row, rcond=1e-4)[0])
-    np.testing.assert_allclose(channel.unfitted(grid, SENT), expected, atol=1e-3)
+    np.testing.assert_allclose(grid - channel.fit(grid, SENT).channel * SENT, expected, atol=1e-3)
 
 
 def test_the_fit_leaves_only_noise_under_cfo_and_echoes():
@@ -147,12 +147,36 @@ def test_count_extremes(count):
 
 def test_every_sss_at_once():
     grid = noise(4, 240, seed=4)
-    scores, delays = _kernels.match_every_sss(grid, *sync.SSS_SIGNS)
-    tried = np.arange(-48, 49, 2)
+    scores = _kernels.match_every_sss(grid, *sync.SSS_SIGNS)
+    tried = np.arange(-47, 48, 2)
     shifted = grid[2, SYNC] / np.array([delayed(delay)[SYNC] for delay in tried])
     plain = abs(np.array([sss(pci) for pci in range(1008)]) @ shifted.T) ** 2
     np.testing.assert_allclose(scores, plain.max(1) / np.sum(abs(grid[2, SYNC]) ** 2), rtol=1e-3)
-    np.testing.assert_array_equal(delays, tried[plain.argmax(1)])
+
+
+@pytest.mark.parametrize("likely", [(), (77,), (5, 401)])
+def test_another_cell_is_found_whether_expected_or_not(likely):
+    residual = noise(4, 240) + (0.7 * ssb_grid(77, 3, 4, Mib()) * delayed(-20)).astype(np.complex64)
+    assert sync.other_cell(residual, [401], likely) == (77, 3, -20)
+    assert sync.other_cell(residual, [401, 77], likely) is None
+
+
+@pytest.mark.parametrize("places", [(), (0.0,), (-120.3, 118.8), (-50.5, 3.17, 9.0, 77.61)])
+def test_tones_are_found_under_a_fitted_cell(places):
+    waves = np.exp(2j * np.pi * np.outer(places, np.arange(2048)) / 384).sum(axis=0)
+    truth = waves[WINDOWS] @ DFT
+    grid = (SENT + truth + 0.01 * noise(4, 240)).astype(np.complex64)
+    found = tones.find(channel.fit(grid, SENT).residual, SENT)
+    assert (found is None) == (not places)
+    if places:
+        assert np.linalg.norm(found.spread - truth) < 0.1 * np.linalg.norm(truth)
+        strongest = np.argsort(abs(found.gathered).sum(axis=0))[-len(places) :] - 120
+        assert all(min(abs(np.subtract(places, each))) < 1 for each in strongest)
+
+
+def test_phasor():
+    turns = np.random.default_rng(0).uniform(-1, 1, 1003) * np.geomspace(1e-3, 1e9, 1003)
+    np.testing.assert_allclose(_kernels.phasor(turns), np.exp(2j * np.pi * (turns % 1)), atol=1e-6)
 
 
 def test_screen():

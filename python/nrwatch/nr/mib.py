@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from nrwatch.errors import InputError
@@ -49,6 +50,7 @@ _FIELDS: tuple[tuple[str, Sequence[Any]], ...] = (
 _CODES = tuple((name, values, len(values).bit_length() - 1) for name, values in _FIELDS)
 
 
+@lru_cache(maxsize=64)  # the beams of a burst carry the same one
 def pack(mib: Mib) -> int:
     """The payload as an integer whose bit 31 - j is the bit the interleaver sends to G(j)."""
     payload = 0
@@ -60,6 +62,7 @@ def pack(mib: Mib) -> int:
     return payload
 
 
+@lru_cache(maxsize=64)
 def unpack(payload: int) -> Mib:
     """The inverse of `pack`."""
     fields = {}

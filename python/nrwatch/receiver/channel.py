@@ -81,11 +81,6 @@ def fit_pilots(grid: Samples, channel: Samples, pci: int, dmrs_index: int) -> Fi
     return Fit(channel, residual, signal, max(total - unknown * signal, total / 2), 0.0)
 
 
-def unfitted(grid: Samples, sent: Samples) -> Samples:
-    """The part of a grid that no channel near the strongest path explains."""
-    return _kernels.unfitted(grid, sent, BASES, CENTRE)
-
-
 def fit(grid: Samples, sent: Samples) -> Fit:
     """Least squares, symbol by symbol, with all that was sent known and of unit power."""
     channel, residual, fitted, left, cfo = _kernels.fit(grid, sent, BASES, CENTRE)

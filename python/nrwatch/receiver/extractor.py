@@ -15,6 +15,7 @@ class Extractor:
     def __init__(self, rate_hz: float, frequency_hz: float | None = None) -> None:
         self._rate_hz, self._frequency_hz = rate_hz, frequency_hz
         self._l_max: dict[tuple[int, int], int] = {}  # by spacing and PCI, as decoding showed it
+        self._neighbours: dict[tuple[int, int], tuple[int, ...]] = {}  # by PCI and DM-RS index
 
     def extract(self, window: Readable, sighting: Sighting) -> Observation:
         rate_hz, pci, scs_hz = self._rate_hz, sighting.pci, sighting.scs_hz
@@ -28,7 +29,9 @@ class Extractor:
 
         l_max = self._l_max.get((scs_hz, pci)) or default_l_max(scs_hz, self._frequency_hz)
         own = Layer(pci, sighting.dmrs_index, l_max)
-        parts = separate(grid, calm, own)
+        parts = separate(grid, calm, own, self._neighbours.get((pci, own.dmrs_index), ()))
+        if parts.neighbours:
+            self._neighbours[pci, own.dmrs_index] = parts.neighbours
         self._l_max[scs_hz, pci] = own.l_max
         fit = parts.fit
 

@@ -4,6 +4,7 @@ The cells of one network send their SSBs at the same time and frequency. Each is
 fitted with the others taken out, in turn, until the fits settle.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +17,8 @@ from nrwatch.receiver.channel import FREEDOM, NOISE_SHARE, OCCUPIED, Fit
 from nrwatch.receiver.types import Samples
 
 _MOST_CELLS = 4
-_SWEEPS = 3
+_MOST_SWEEPS = 8
+_SETTLED = 0.96  # a sweep that leaves this much of the residual is the last
 _PEAKED = 5.5  # the strongest subcarrier over the mean, below which there is no tone
 _CROWDED = 1.2  # occupied elements over empty ones: two deviations above what noise gives
 _CONTRAST = np.where(OCCUPIED, 1 / NOISE_SHARE[OCCUPIED].sum(), -_CROWDED / (~OCCUPIED).sum())
@@ -52,10 +54,6 @@ class Layer:
             self.sent.put(layout(pci).pbch, pbch.encode(self.mib, pci, self.ssb_index))
         return channel.fit(grid, self.sent)
 
-    def unfitted(self, grid: Samples) -> Samples:
-        """What this cell's fit leaves of something else."""
-        return grid if self.sent is None else channel.unfitted(grid, self.sent)
-
     def _decode(self, soft: Samples) -> None:
         """DM-RS indices 4 to 7 are the upper four of eight beams, or the four beams of a second
         half-frame (TS 38.211, 7.4.1.4.1). The two scramble differently, so the CRC tells which.
@@ -83,16 +81,19 @@ class Separation:
     tone_power: float = 0.0
 
 
-def separate(grid: Samples, calm: Samples, own: Layer) -> Separation:
-    """`calm` is the grid with strong tones roughly turned down, for a first try at decoding."""
+def separate(grid: Samples, calm: Samples, own: Layer, likely: Collection[int]) -> Separation:
+    """`calm` is the grid with strong tones roughly turned down, for a first try at decoding.
+
+    `likely` are the PCIs of the neighbours that lay on this beam before.
+    """
     first = own.fit(grid, calm)
     peak, contrast = _kernels.screen(first.residual, _CONTRAST)
     if peak < _PEAKED and contrast <= 0:  # as nearly every SSB is
         return Separation(first)
-    if not (found := tones.find(first.residual, own.unfitted)):
-        return _cells(grid, own, first)
+    if not (found := tones.find(first.residual, own.sent)):
+        return _cells(grid, own, first, likely)
     grid = grid - found.spread
-    parts = _cells(grid, own, own.fit(grid, grid))
+    parts = _cells(grid, own, own.fit(grid, grid), likely)
     residual = parts.fit.residual + found.gathered
     noise = channel.energy(residual) / FREEDOM
     return replace(
@@ -105,23 +106,26 @@ def separate(grid: Samples, calm: Samples, own: Layer) -> Separation:
     )
 
 
-def _cells(grid: Samples, own: Layer, first: Fit) -> Separation:
+def _cells(grid: Samples, own: Layer, first: Fit, likely: Collection[int]) -> Separation:
     layers, fits = [own], [first]
     residual = fits[0].residual
     signals = [grid - residual]
     while len(layers) < _MOST_CELLS and _kernels.screen(residual, _CONTRAST)[1] > 0:
-        if not (other := sync.other_cell(residual, [layer.pci for layer in layers])):
+        if not (other := sync.other_cell(residual, [layer.pci for layer in layers], likely)):
             break
         layers.append(Layer(other[0], other[1], own.l_max, other[2]))
         fits.append(fits[0])
         signals.append(np.zeros_like(grid))
-        for _ in range(_SWEEPS):
+        for _ in range(_MOST_SWEEPS):
+            before = channel.energy(residual)
             for n in reversed(range(len(layers))):
                 ramp = sync.advance(layers[n].delay)
                 alone = residual + signals[n]
                 fits[n] = layers[n].fit(alone * ramp, alone * ramp)
                 residual = fits[n].residual * ramp.conj()
                 signals[n] = alone - residual
+            if channel.energy(residual) > _SETTLED * before:
+                break
     if len(layers) == 1:
         return Separation(fits[0])
 

@@ -1,21 +1,25 @@
 """Whether a known cell's SSB is in a snippet, and how far off it is in time and frequency."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from nrwatch import _kernels
-from nrwatch.nr.sequences import SSS_X0, SSS_X1, pbch_dmrs, pss, sss
+from nrwatch.nr.grid import SYNC
+from nrwatch.nr.sequences import PCI_COUNT, SSS_X0, SSS_X1, pbch_dmrs, pss, sss
 from nrwatch.receiver import snippet
 from nrwatch.receiver.types import Samples
 
 MAX_DELAY = 48  # snippet samples either way: an eighth of a symbol
 _OTHER_CELL_SCORE = 27.0  # of its SSS and DM-RS; noise passes once in some thousands
+_OTHER_SSS_SCORE = 10.0  # of its SSS alone, for a cell not seen here before
 _DELAYS = np.arange(-MAX_DELAY, MAX_DELAY + 1)
 _ADVANCE = np.exp(2j * np.pi * np.outer(_DELAYS, snippet.CARRIERS) / snippet.FFT_SIZE).astype(
     np.complex64
 )
+_ADVANCE_SSS = _ADVANCE[:, SYNC].copy()
 SSS_SIGNS = 1 - 2 * np.array([SSS_X0, SSS_X1], np.float32)
 
 
@@ -30,7 +34,7 @@ class Sync:
     cfo: float  # subcarriers
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=PCI_COUNT)
 def _codes(pci: int) -> tuple[Samples, Samples, int]:
     """The PSS and SSS (2, 127), the DM-RS of symbols 1 and 3 (8, 2, 60), and where those begin."""
     dmrs = np.stack([pbch_dmrs(pci, index) for index in range(8)])
@@ -38,19 +42,35 @@ def _codes(pci: int) -> tuple[Samples, Samples, int]:
     return sync, np.stack([dmrs[:, :60], dmrs[:, -60:]], axis=1), pci % 4
 
 
-def other_cell(residual: Samples, known: list[int]) -> tuple[int, int, int] | None:
-    """The PCI, DM-RS index and delay of the strongest SSB still in a (4, 240) residual."""
-    scores, delays = _kernels.match_every_sss(residual, *SSS_SIGNS)
-    scores[known] = 0
-    found = []
-    for pci in np.argpartition(scores, -3)[-3:].tolist():
-        at = int(delays[pci])
-        # The DM-RS is twice as wide as the SSS, so it needs the delay twice as closely.
-        for delay in range(max(at - 1, -MAX_DELAY), min(at + 1, MAX_DELAY) + 1):
-            dmrs = _kernels.dmrs_scores(residual, *_codes(pci), delay)
-            found.append((scores[pci] + max(dmrs), pci, dmrs.index(max(dmrs)), delay))
-    score, pci, dmrs_index, delay = max(found)
-    return (pci, dmrs_index, delay) if score > _OTHER_CELL_SCORE else None
+def other_cell(
+    residual: Samples, taken: Collection[int], likely: Collection[int] = ()
+) -> tuple[int, int, int] | None:
+    """The PCI, DM-RS index and delay of an SSB still in a (4, 240) residual, other than `taken`.
+
+    The `likely` PCIs are tried first, which spares a search of all the rest.
+    """
+    if found := _strongest(residual, [pci for pci in likely if pci not in taken]):
+        return found
+    scores = _kernels.match_every_sss(residual, *SSS_SIGNS)
+    scores[list(taken)] = 0
+    best = np.argpartition(scores, -3)[-3:].tolist()
+    return _strongest(residual, [pci for pci in best if scores[pci] > _OTHER_SSS_SCORE])
+
+
+def _strongest(residual: Samples, pcis: list[int]) -> tuple[int, int, int] | None:
+    row = residual[2, SYNC]
+    best, found = _OTHER_CELL_SCORE, None
+    for pci in pcis:
+        codes = _codes(pci)
+        matches = np.abs(_ADVANCE_SSS @ (row * codes[0][1]))
+        at = int(matches.argmax())
+        of_sss = float(matches[at]) ** 2 / (float(np.vdot(row, row).real) + 1e-30)
+        # The DM-RS is twice as wide as the SSS, so it tells the delay more closely.
+        for delay in _DELAYS[max(at - 1, 0) : at + 2].tolist():
+            dmrs = _kernels.dmrs_scores(residual, *codes, delay)
+            if (score := of_sss + max(dmrs)) > best:
+                best, found = score, (pci, dmrs.index(max(dmrs)), delay)
+    return found
 
 
 def advance(delay: int) -> Samples:

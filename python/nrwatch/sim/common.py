@@ -1,11 +1,14 @@
 """Small pieces that the simulator's parts share."""
 
 import math
-from typing import Any
+from functools import lru_cache
+from typing import Any, cast
 
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
 from numpy.typing import NDArray
 
+from nrwatch import _kernels
 from nrwatch.errors import InputError
 
 Samples = NDArray[np.complex64]
@@ -26,11 +29,8 @@ def amplitude(level_db: float) -> float:
 
 
 def phasor(turns: NDArray[Any]) -> Samples:
-    """exp(2j pi turns). Whole turns go first, in double precision, so late times stay exact."""
-    angle = (turns - np.rint(turns)).astype(np.float32) * np.float32(2 * np.pi)
-    out = np.empty(angle.shape, np.complex64)
-    out.real, out.imag = np.cos(angle), np.sin(angle)
-    return out
+    """exp(2j pi turns)."""
+    return _kernels.phasor(np.asarray(turns, np.float64).ravel()).reshape(turns.shape)
 
 
 def add_overlap(out: Samples, start: int, piece: Samples, piece_start: int) -> None:
@@ -71,11 +71,32 @@ def oscillator(start: int, count: int, step: float, turns: float = 0.0) -> Sampl
     return phasor(np.arange(start, start + count) * step + turns)
 
 
+class _Hashed(ISeedSequence):
+    """A seed that is hashed once, as that costs more than a short draw."""
+
+    def __init__(self, seed: int | Seed) -> None:
+        self._hash = lru_cache(np.random.SeedSequence(seed).generate_state)
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> NDArray[Any]:
+        return self._hash(n_words, dtype)
+
+
+_hashed = lru_cache(maxsize=256)(_Hashed)
+
+
+def random_words(seed: int | Seed, first: int) -> np.random.PCG64:
+    """The seed's stream of 64-bit words, from number `first`. Its period is 2^128."""
+    words = np.random.PCG64(cast(Any, _hashed(seed)))
+    words.advance(int(first) % 2**128)
+    return words
+
+
 def random_bytes(seed: Seed, first: int, count: int, width: int) -> NDArray[np.uint8]:
     """Rows `first` to `first + count` of an endless random table, `width` bytes wide."""
-    words, per_row = np.random.PCG64(seed), -(-width // 8)
-    words.advance(first * per_row % 2**128)
-    return words.random_raw((count, per_row)).view(np.uint8)[:, :width]
+    per_row = -(-width // 8)
+    return (
+        random_words(seed, first * per_row).random_raw((count, per_row)).view(np.uint8)[:, :width]
+    )
 
 
 def qam(order: int) -> Samples:

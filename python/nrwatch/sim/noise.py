@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nrwatch import _kernels
-from nrwatch.sim.common import Samples, Seed, amplitude
+from nrwatch.sim.common import Samples, Seed, amplitude, random_words
 
 # Samples at a time: the temporaries stay in the cache, and in a flowgraph, where each NumPy call
 # hands over the GIL, the calls are few.
@@ -31,13 +31,12 @@ def add_awgn(
 ) -> None:
     """Add noise, `ratio_db` below the reference per RE, to `out`, which begins at sample `start`.
 
-    Sample n is the Box-Muller transform of word n of a PCG64 stream. That generator can jump to
-    any word, and its period is 2^128, so the noise needs no state and never repeats.
+    Sample n is the Box-Muller transform of word n of a random stream that can jump to any word,
+    so the noise needs no state and never repeats.
     """
     variance = reference.re_power * reference.rate_hz / reference.scs_hz
     deviation = math.sqrt(variance) / amplitude(ratio_db)
-    words = np.random.PCG64(seed)
-    words.advance(int(start) % 2**128)
+    words = random_words(seed, start)
     for first in range(0, len(out), _PIECE):
         piece = out[first : first + _PIECE]
         _kernels.add_gaussian(words.random_raw(len(piece)).view(np.uint32), deviation, piece)

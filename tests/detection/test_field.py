@@ -9,6 +9,7 @@ from nrwatch.detection import Clipping, Detector, Incident, Outage, Verdict
 from nrwatch.sim import KINDS, Cell, Channel, Jammer, Scene
 from nrwatch.sim.draws import BENIGN, add_benign
 from nrwatch.sim.frontend import Frontend
+from nrwatch.sim.timeline import Break
 from nrwatch.training.observe import hinted, observe
 
 CELL = Cell(pci=43, channel=Channel("TDL-C", 200e-9, 40))
@@ -113,10 +114,7 @@ def test_a_gain_step_is_never_called_jammed_and_costs_no_sensitivity(step_db):
     jammer = Jammer("barrage", 17, ((2.3, 2.7),))
     scene = replace(SITE, frontend=Frontend(gain_steps=((1.3, step_db),)), jammers=(jammer,))
     events = events_of(scene, 2.8)
-    jammed = [
-        e.observation.time_s for e in events if isinstance(e, Verdict) and e.verdict == "jammed"
-    ]
-    assert min(jammed) >= 2.3
+    assert min(jammed_times(events)) >= 2.3
     (incident,) = (e for e in events if isinstance(e, Incident))
     assert incident.sjr_db == pytest.approx(17, abs=2)
 
@@ -136,3 +134,74 @@ def test_silence_is_an_outage_with_its_cause(changes, cause):
         e.verdict for e in events if isinstance(e, Verdict) and 1.2 < e.observation.time_s < 1.7
     }
     assert during == {"lost"}
+
+
+def jammed_times(events):
+    return [
+        e.observation.time_s for e in events if isinstance(e, Verdict) and e.verdict == "jammed"
+    ]
+
+
+@pytest.mark.parametrize("shift_hz", [None, 55e3])
+@pytest.mark.parametrize("lost_s", [3e-3, 4e-3, 4.2e-3])
+def test_an_untagged_break_that_puts_the_uplink_in_the_window_is_no_incident(lost_s, shift_hz):
+    cell = replace(CELL, beams=(0, 1, 2, 3), uplink_db=25)
+    scene = replace(SITE, cells=(cell,), breaks=(Break(1.2, lost_s, shift_hz),))
+    events = events_of(scene, 1.8)
+    assert all(isinstance(e, Verdict) for e in events)
+    late = [e.observation for e in events if e.observation.time_s > 1.35]
+    assert len(late) < 4 * 24
+    assert sum(o.found for o in late) > 4 * 20
+
+
+@pytest.mark.parametrize("kind", ["ofdm", "barrage"])
+def test_a_short_jammer_that_buries_the_ssb_is_an_incident(kind):
+    scene = replace(SITE, jammers=(Jammer(kind, -30, ((1.2, 1.29),)),))
+    (incident,) = events_of(scene, 1.7, Incident)
+    assert (incident.start_s, incident.end_s) == pytest.approx((1.2, 1.29), abs=0.02)
+
+
+def test_a_gain_step_while_the_cell_is_off_the_air_is_no_incident():
+    cell, radio = replace(CELL, off_air=((1.2, 1.9),)), Frontend(gain_steps=((1.4, 20),))
+    events = events_of(replace(SITE, cells=(cell,), snr_db=5, frontend=radio), 2.4)
+    assert [type(e) for e in events if not isinstance(e, Verdict)] == [Outage]
+
+
+def test_a_gain_step_under_neighbours_is_measured_rightly():
+    others = [
+        replace(CELL, pci=pci, delay_s=s, power_db=-2) for pci, s in ((500, 2e-6), (9, -3e-6))
+    ]
+    scene = replace(
+        SITE,
+        cells=(CELL, *others),
+        frontend=Frontend(gain_steps=((1.3, 16),)),
+        jammers=(Jammer("barrage", 5, ((2.6, 3.0),)),),
+    )
+    (incident,) = events_of(scene, 3.1, Incident)
+    assert (incident.start_s, incident.sjr_db) == (
+        pytest.approx(2.6, abs=0.1),
+        pytest.approx(5, abs=2),
+    )
+
+
+@pytest.mark.parametrize("step_db", [-14, 14])
+def test_a_gain_step_during_an_incident_leaves_its_description(step_db):
+    jammer = Jammer("partial_band", 3, ((1.2, 2.0),))
+    scene = replace(SITE, frontend=Frontend(gain_steps=((1.5, step_db),)), jammers=(jammer,))
+    (incident,) = events_of(scene, 2.0, Incident)
+    assert (incident.kind, incident.sjr_db) == ("partial_band", pytest.approx(3, abs=2))
+
+
+def test_full_load_from_a_neighbour_too_weak_to_find_is_no_incident():
+    fading = Channel("TDL-A", 300e-9, 10)
+    hidden = Cell(pci=7, delay_s=5e-3, power_db=-16, traffic=1, channel=fading, off_air=((0, 1.2),))
+    events = events_of(replace(SITE, cells=(replace(CELL, traffic=1), hidden)), 2.2)
+    assert all(isinstance(e, Verdict) for e in events)
+    assert max(e.score for e in events) > 10
+
+
+def test_pulses_with_a_long_gap_between_their_hits_are_one_incident():
+    jammer = Jammer("pulsed", 0, ((1.1, 2.6),), period_s=20e-3 / 10.025, duty=0.3)
+    events = events_of(replace(SITE, jammers=(jammer,)), 2.7)
+    assert np.diff(jammed_times(events)).max() > 0.3
+    assert sum(isinstance(e, Incident) for e in events) == 1

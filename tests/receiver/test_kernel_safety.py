@@ -53,7 +53,12 @@ def decode(llrs, list_size):
 TIMES = np.array([[0.5, 22.0], [22.0, 43.5], [0.1, 0.2]])
 CODES = (cplx(2, 127), cplx(8, 2, 60), 3)
 FIT = (cplx(*GRID), cplx(*GRID), real(4, 5, 240), cplx(240))
-CLASSES = {"Search": search, "Downconverter": downconvert, "Modulator": modulate, "PolarDecoder": decode}
+CLASSES = {
+    "Search": search,
+    "Downconverter": downconvert,
+    "Modulator": modulate,
+    "PolarDecoder": decode,
+}
 ARGUMENTS = {
     "Search": (MATCHED, PSS, *SSS_SIGNS, cplx(6000)),
     "Downconverter": (real(5, 16), cplx(268)),
@@ -105,7 +110,9 @@ def misfits(name, place, array):
     if (name, place) != ("find_tones", 1):
         yield None
     yield from (array.tolist(), array[None], np.array(array.flat[0]))
-    yield array.astype(np.float32 if array.dtype == np.float64 else np.result_type(array, np.float64))
+    yield array.astype(
+        np.float32 if array.dtype == np.float64 else np.result_type(array, np.float64)
+    )
     yield array.astype(array.dtype.newbyteorder())
     yield np.zeros(array.shape, np.int32)
     yield np.repeat(array, 2, axis=-1)[..., ::2]

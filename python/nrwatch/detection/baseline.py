@@ -27,6 +27,7 @@ from nrwatch.receiver.types import Observation, Samples
 MIN_SSBS = 5
 _MEMORY = 200  # SSBs
 _SIGNAL_MEMORY = 1500
+_MOST_INHERITED = 0.2  # deviation of the level: a wider one may come of a spoilt lesson
 _BEST_SNR = 1e5  # what lies further below the cell than this is the receiver's own rounding
 _TWO_SIDED = np.array([name == "occupied" for name in SHAPES])
 _NEAR = (np.abs(np.subtract.outer(np.arange(240), np.arange(240))) <= 4) & (
@@ -51,6 +52,7 @@ class Comparison:
     ratio: float  # its level over that, after whatever is in doubt has been allowed for
     level_z: float
     level_std: float
+    wander: float  # the part of that deviation which the site has shown, and is no mere doubt
     shape_z: NDArray[np.float64]
     shape_std: NDArray[np.float64]
 
@@ -124,6 +126,7 @@ class Baseline:
             ratio=ratio,
             level_z=math.log(ratio) / level_std,
             level_std=level_std,
+            wander=math.sqrt(self.level.spread),
             shape_z=shape_error / shape_std,
             shape_std=shape_std,
         )
@@ -132,7 +135,7 @@ class Baseline:
         """Take in an SSB that was judged clean."""
         self.count += 1
         weight = 1 / min(self.count, _MEMORY)
-        self.level.update(clean.load, clean.ratio * clean.expected, elapsed_s)
+        self.follow_level(clean, elapsed_s)
         error = clean.shape_z * clean.shape_std
         self.shape_mean += weight * error
         self.shape_var += weight * (error**2 - self.shape_var)
@@ -144,6 +147,9 @@ class Baseline:
                 self.colour = self.colour / np.float32(usual)
                 self.level.scale(usual)
             self._whitening = None
+
+    def follow_level(self, clean: Comparison, elapsed_s: float) -> None:
+        self.level.update(clean.load, clean.ratio * clean.expected, elapsed_s)
 
     def follow_signal(self, signal: float, calm: bool) -> None:
         """Take in the cell's power, which can be measured under a jammer too."""
@@ -160,7 +166,7 @@ class Baseline:
         self.snr = snr
         self.mean_signal, self.fading = older.mean_signal, older.fading
         self.signal_count = older.signal_count
-        self.level.spread = max(self.level.spread, older.level.spread)
+        self.level.spread = max(self.level.spread, min(older.level.spread, _MOST_INHERITED**2))
         self.shape_var = np.maximum(self.shape_var, older.shape_var)
 
     def rescale(self, noise_gain: float, signal_gain: float) -> None:
@@ -199,6 +205,13 @@ def _quiet(observations: list[Observation], levels: list[float]) -> list[Observa
     return observations
 
 
+def _surest(observations: list[Observation]) -> list[Observation]:
+    """Leaves out up to two thirds, whose residual may be mostly clipping or neighbours' remains."""
+    doubts = sorted(o.doubt_power for o in observations)
+    least = doubts[min(max(len(doubts) // 3, 2 * MIN_SSBS), len(doubts) - 1)]
+    return [o for o in observations if o.doubt_power <= max(least, _left(o))]
+
+
 def usual_pss_gain(observations: list[Observation]) -> complex:
     """The PSS's gain over `expected_pss`, or 0 if a neighbour shares it in all of these SSBs."""
     match, of_pss, of_rest = 0j, 0.0, 0.0
@@ -215,8 +228,9 @@ def usual_pss_gain(observations: list[Observation]) -> complex:
 def learn(observations: list[Observation]) -> Baseline:
     """A baseline from `MIN_SSBS` or more SSBs of one beam, in order of time."""
     observations = quiet_part(observations)
-    count = len(observations)
     signals = np.array([signal_power(o) for o in observations])
+    observations = _surest(observations)
+    count = len(observations)
     usual_signal = float(signals.mean()) or observations[0].noise_power
     unit = max(float(np.median([_left(o) for o in observations])), usual_signal / _BEST_SNR)
     snr = usual_signal / unit
@@ -239,12 +253,12 @@ def learn(observations: list[Observation]) -> Baseline:
             var=float(powers_db.var()),
             step_var=float(np.square(np.diff(powers_db)).mean()),
             last_db=float(powers_db[-1]),
-            count=count,
+            count=len(signals),
         ),
         shape_mean=np.zeros(len(SHAPES)),
         shape_var=np.zeros(len(SHAPES)),
         count=count,
-        signal_count=count,
+        signal_count=len(signals),
     )
     seen = [baseline.compare(o) for o in observations]
     shapes = np.array([c.residual.shape for c in seen])

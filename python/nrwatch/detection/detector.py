@@ -9,10 +9,12 @@ from nrwatch.detection.baseline import Baseline
 from nrwatch.detection.beam import Beam, Reading
 from nrwatch.detection.events import Event, Gap, State, Verdict
 from nrwatch.detection.evidence import BeamKey, beam_key
+from nrwatch.detection.gain import RadioGain
 from nrwatch.detection.incidents import VOTES, WINDOW, Incidents
 from nrwatch.detection.kinds import Hit
 from nrwatch.detection.outages import Outages
 from nrwatch.detection.profile import load_profile
+from nrwatch.detection.residual import signal_power
 from nrwatch.detection.scorers import Scorer, make_scorer
 from nrwatch.detection.standing import Company, Standing
 from nrwatch.detection.traffic import MEMORY_S
@@ -22,6 +24,8 @@ from nrwatch.receiver.types import Observation
 _RECEIVER_LAG_S = 0.01  # an SSB comes out of the receiver at most this long after it went in
 _MAX_BEAMS = 256
 _PEAK_DECAY = 0.995
+_STRANGER = -1  # stands for the PCI of a cell that is known only by its traffic
+_Peaks = dict[int, tuple[float, float]]  # by PCI: the recent peak of its power, and when last seen
 _PENDING: dict[Standing, State] = {
     Standing.UNSEEN: "lost",
     Standing.DOUBTFUL: "learning",
@@ -48,6 +52,10 @@ def _check_budget(per_day: float) -> None:
         raise InputError(f"the false alarms a day must be above 0, not {per_day:g}")
 
 
+def _note_peak(cells: _Peaks, pci: int, power: float, time_s: float) -> None:
+    cells[pci] = max(power, _PEAK_DECAY * cells.get(pci, (0, 0))[0]), time_s
+
+
 class Detector:
     """The events do not depend on how the observations are batched."""
 
@@ -57,9 +65,12 @@ class Detector:
         self._budget = config.false_alarms_per_day
         profile = load_profile(config.profile) if config.profile else None
         known = profile.baselines if profile else {}
-        self._beams = {key: Beam(config.learning_s, baseline) for key, baseline in known.items()}
+        self._gain = RadioGain()
+        self._beams = {
+            key: Beam(config.learning_s, baseline, self._gain) for key, baseline in known.items()
+        }
         self._home = (profile.frequency_hz, self._beams) if profile else None
-        self._cells: dict[tuple[float, int], dict[int, tuple[float, float]]] = {}
+        self._cells: dict[tuple[float, int], _Peaks] = {}
         self._incidents = Incidents()
         self._outages = Outages()
 
@@ -148,7 +159,7 @@ class Detector:
                 stalest = min(self._beams, key=lambda k: self._beams[k].last_s)
                 del self._beams[stalest]
                 self._incidents.forget(stalest)
-            self._beams[key] = Beam(self._config.learning_s)
+            self._beams[key] = Beam(self._config.learning_s, radio=self._gain)
         return self._beams[key]
 
     def _read(self, o: Observation) -> Reading:
@@ -156,7 +167,8 @@ class Detector:
         o = beam.vet(o)
         cells = self._cells.setdefault((o.ssb_offset_hz, o.scs_hz), {})
         if o.found:
-            cells[o.pci] = max(o.signal_power, _PEAK_DECAY * cells.get(o.pci, (0, 0))[0]), o.time_s
+            # A jammer may add a PSS, and noise adds to the measure of a cell far below it.
+            _note_peak(cells, o.pci, max(signal_power(o) - o.noise_power / 20, 0.0), o.time_s)
         # A cell sends no traffic on its own SSB.
         others = (
             power
@@ -164,7 +176,10 @@ class Detector:
             if pci != o.pci and pci not in o.neighbours and o.time_s - seen_s < MEMORY_S
         )
         strongest = max((power for power, _ in cells.values()), default=0.0)
-        return beam.read(o, Company(strongest, max(others, default=0.0)))
+        reading = beam.read(o, Company(strongest, max(others, default=0.0)))
+        if reading.stranger_power:
+            _note_peak(cells, _STRANGER, reading.stranger_power, o.time_s)
+        return reading
 
     def _judge(self, reading: Reading, score: float) -> tuple[State, list[Event]]:
         o, comparison, standing = reading.observation, reading.comparison, reading.standing
@@ -173,8 +188,9 @@ class Detector:
         if not self._scorer.guarded and standing is not Standing.UNSEEN:
             standing = Standing.PLAIN
         if score <= self.threshold(o.period_s) or standing is Standing.USUAL:
-            self._incidents.clean(o)
-            return "clear" if o.found else "lost", []
+            alarms = self._incidents.confirm(o) if reading.emerged else []
+            self._incidents.clean(o, not reading.moved)
+            return "clear" if o.found else "lost", alarms
 
         hit = Hit(o, comparison)
         if standing is Standing.PLAIN or self._incidents.under_way(o):

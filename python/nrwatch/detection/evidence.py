@@ -1,14 +1,17 @@
 """What an incident's SSBs say about the jammer: how strong it is, where, and of what kind."""
 
 import math
+import statistics
 from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
+from nrwatch.detection.baseline import decibels
 from nrwatch.detection.events import CellHit, Pictures
 from nrwatch.detection.kinds import Hit, band, classify
 from nrwatch.detection.pictures import draw
+from nrwatch.detection.residual import signal_power
 from nrwatch.nr.grid import SYNC
 from nrwatch.receiver.channel import NOISE_SHARE
 from nrwatch.receiver.types import Observation
@@ -16,6 +19,7 @@ from nrwatch.receiver.types import Observation
 BeamKey = tuple[float, int, int, int]  # SSB offset, spacing, PCI and SSB index
 
 _KEPT_HITS = 32  # for each beam, spread over the incident
+_STEP_DB, _STEP_HITS = 7.0, 4
 _PSS_SHARE = (SYNC.stop - SYNC.start) / NOISE_SHARE.size
 
 
@@ -42,8 +46,32 @@ class _BeamSums:
         self.taken_for_pss = 0.0
         self.kept: list[Hit] = []
         self._stride = 1
+        self._moved: list[Hit] = []  # the latest hits, while they may follow a step in gain
 
     def add(self, hit: Hit) -> None:
+        """A step in gain would pass for a change in the jammer, so the sums end at one."""
+        if len(self._moved) == _STEP_HITS:
+            return
+        self._moved.append(hit)
+        if not self._gain_moved():
+            for each in self._moved:
+                self._take(each)
+            self._moved.clear()
+
+    def _gain_moved(self) -> bool:
+        """Whether the cell's power has gone far up or down with the residual's, in `_moved`."""
+        if len(self.kept) < _STEP_HITS:
+            return False
+        usual = statistics.median(hit.power for hit in self.kept)
+        rises_db = [decibels(hit.power / usual) for hit in self._moved]
+        if min(map(abs, rises_db)) < _STEP_DB or max(rises_db) - min(rises_db) > _STEP_DB:
+            return False
+        if len(rises_db) < _STEP_HITS:
+            return True
+        cell = statistics.mean(signal_power(hit.observation) for hit in self._moved)
+        return decibels(cell / self.signal_power) / rises_db[0] > 0.5
+
+    def _take(self, hit: Hit) -> None:
         c = hit.comparison
         self.signal_power = c.signal_power
         self.excess += hit.excess

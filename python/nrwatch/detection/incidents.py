@@ -11,6 +11,8 @@ from nrwatch.receiver.types import Observation
 VOTES, WINDOW = 3, 12  # an incident opens when a beam is jammed in 3 of its last 12 SSBs
 _HOLD_S = 0.25  # it closes after this long with no jammed SSB
 _LONGEST_HOLD_S = 0.8
+_SOLID_RISE = 2.0
+_FITFUL = 2.5  # the strongest hit over the weakest, for a jammer that may soon miss many SSBs
 _FALSE_PSS_S = 0.6  # the same two, for a false PSS between the SSBs
 
 
@@ -21,6 +23,7 @@ class _Episode:
     period_s: float
     hold_s: float = _HOLD_S
     evidence: Evidence = field(default_factory=Evidence)
+    recent: dict[BeamKey, deque[float]] = field(default_factory=dict)  # the levels of the last hits
 
     def extend(self, observation: Observation, gap_s: float) -> None:
         self.period_s = observation.period_s
@@ -33,6 +36,12 @@ class _Episode:
         hit.missed = hit.missed if began else 0
         self.extend(hit.observation, hit.missed * hit.observation.period_s)
         self.evidence.add(hit)
+        levels = self.recent.setdefault(beam_key(hit.observation), deque(maxlen=WINDOW))
+        # The first hit and this one are left out: the jammer may have been on for part of them.
+        if levels and max(levels) > _FITFUL * min(levels):
+            self.hold_s = max(self.hold_s, _LONGEST_HOLD_S)
+        if began:
+            levels.append(hit.power)
 
     def add_false_pss(self, observation: Observation) -> None:
         self.extend(observation, 0.0)
@@ -40,11 +49,29 @@ class _Episode:
         self.evidence.add_false_pss(observation)
 
 
+@dataclass(frozen=True, slots=True)
+class _Run:
+    """Hits with no clean SSB among them."""
+
+    hits: list[Hit]
+    sure: int  # how many of them left no doubt
+
+
 @dataclass(slots=True)
 class _History:
-    recent: deque[Hit | None] = field(default_factory=lambda: deque(maxlen=WINDOW))
+    recent: deque[_Run | None] = field(default_factory=lambda: deque(maxlen=WINDOW))
     deferred: list[Hit] = field(default_factory=list)
     missed: int = 0
+
+    def end_run(self, sure: int) -> _Run:
+        run, self.deferred = _Run(self.deferred, sure), []
+        run.hits[0].missed, self.missed = self.missed, 0
+        self.recent.append(run)
+        return run
+
+
+def _is_solid(hit: Hit) -> bool:
+    return hit.observation.found and hit.comparison.ratio > _SOLID_RISE
 
 
 class Incidents:
@@ -64,14 +91,21 @@ class Incidents:
     def forget(self, key: BeamKey) -> None:
         self._beams.pop(key, None)
 
-    def clean(self, observation: Observation) -> None:
+    def clean(self, observation: Observation, unmoved: bool) -> None:
+        """`unmoved` says that it is clean by the baseline that the SSBs before it failed."""
         history = self._beams[beam_key(observation)]
+        doubted = history.deferred
+        if unmoved and any(_is_solid(hit) for hit in doubted):
+            run = history.end_run(0)  # no step in gain, then, but perhaps a pulse
+            if self._episode:
+                for hit in run.hits:
+                    self._episode.add(hit)
         history.recent.append(None)
         history.missed += 1 + len(history.deferred)
-        history.deferred.clear()
+        history.deferred = []
 
     def defer(self, hit: Hit) -> None:
-        """A hit that counts only if a sure one follows, with no clean SSB between."""
+        """A hit that counts only if sure ones follow, with no clean SSB between."""
         deferred = self._beams[beam_key(hit.observation)].deferred
         deferred.append(hit)
         del deferred[1:-50]
@@ -79,17 +113,28 @@ class Incidents:
     def jammed(self, hit: Hit, since_s: float | None = None) -> list[Event]:
         """`since_s` is when the jamming began, if that was before the beam could be judged."""
         history = self._beams[beam_key(hit.observation)]
-        earlier = [each for each in history.recent if each]
-        new = [*history.deferred, hit]
-        new[0].missed, history.missed, history.deferred = history.missed, 0, []
-        history.recent.extend(new)
+        history.deferred.append(hit)
+        return self._count(history, 1, since_s)
+
+    def confirm(self, observation: Observation) -> list[Event]:
+        """This beam's hits since its last clean SSB were jammed beyond doubt."""
+        history = self._beams[beam_key(observation)]
+        while not self._episode and history.recent and (run := history.recent[-1]):
+            history.recent.pop()
+            history.deferred, history.missed = run.hits + history.deferred, run.hits[0].missed
+        return self._count(history, len(history.deferred), None) if history.deferred else []
+
+    def _count(self, history: _History, sure: int, since_s: float | None) -> list[Event]:
+        new = history.end_run(sure).hits
         if self._episode:
             for each in new:
                 self._episode.add(each)
             return []
-        if len(earlier) + len(new) < VOTES:
+        runs = [run for run in history.recent if run]
+        # One odd SSB must not turn a run of doubtful ones into an incident.
+        if sum(r.sure for r in runs) < 2 or sum(len(r.hits) for r in runs if r.sure) < VOTES:
             return []
-        hits = earlier + new
+        hits = [hit for run in runs for hit in run.hits]
         strongest = max(each.comparison.ratio for each in hits)
         # A lone and far weaker hit some way ahead of the rest was probably chance.
         if hits[1].missed > 2 and hits[0].comparison.ratio < max(strongest / 10, 1.5):
@@ -97,7 +142,7 @@ class Incidents:
         episode = self._begin(hits[0].observation, since_s)
         for each in hits:
             episode.add(each)
-        return self._alarm(episode, hit.observation.time_s)
+        return self._alarm(episode, new[-1].observation.time_s)
 
     def false_pss(self, observation: Observation) -> list[Event]:
         """The search saw a lone PSS shortly before this SSB."""

@@ -26,6 +26,11 @@ class Hit:
     missed: int = 0  # how many of the beam's SSBs before it were not jammed
 
     @property
+    def power(self) -> float:
+        """Of the residual, per element, in the input's units."""
+        return self.comparison.residual.level * self.comparison.unit
+
+    @property
     def excess(self) -> NDArray[np.float64]:
         """(4, 240) the residual's power above the usual, in the input's units."""
         c = self.comparison
@@ -94,7 +99,7 @@ def classify(hits: Sequence[Hit]) -> str:
     waves = [
         waveform.normalized(waveform.interference(hit.observation, hit.comparison)) for hit in hits
     ]
-    if np.median([waveform.pss_share(wave) for wave in waves[:9]]) > 0.15:
+    if np.median([waveform.pss_share(wave) for wave in waves[:9]]) > waveform.PSS_SHARE:
         return "false_pss"
     spectra = np.array([waveform.spectrum(wave) for wave in waves])
     lines = _line_count(spectra)

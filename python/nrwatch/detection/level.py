@@ -10,6 +10,7 @@ _MEMORY = 200  # SSBs
 _HEADROOM = 10**0.15  # how far the floor may run ahead of its anchor
 _ANCHOR_RATE = 0.004  # per second, 1 dB a minute: a jammer that ramps up faster is not followed
 _MOST_DOUBT = 0.15  # about the line, far from the signal powers seen so far
+_WIDEST = 0.6  # deviation: however unsteady the site, a rise of 10 dB stands out
 _CREEP_RATE = 0.004
 
 
@@ -35,7 +36,7 @@ class Level:
         level = max(self.floor + self.slope * signal, 1e-3)
         line_var = self.floor_var + signal * (2 * self.cross_var + signal * self.slope_var)
         doubt = min(max(line_var, 0.0) / level**2, _MOST_DOUBT**2)
-        return level, math.sqrt(max(self.spread, LEVEL_STD**2) + doubt)
+        return level, min(math.sqrt(max(self.spread, LEVEL_STD**2) + doubt), _WIDEST)
 
     def update(self, signal: float, level: float, elapsed_s: float) -> None:
         expected, _ = self.expect(signal)

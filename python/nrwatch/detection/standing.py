@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from nrwatch.detection.baseline import Comparison
-from nrwatch.detection.traffic import MARGIN, TrafficTest
+from nrwatch.detection.residual import SHAPES
+from nrwatch.detection.traffic import MARGIN, Source, TrafficTest
 from nrwatch.receiver.types import Observation
 
 # An even rise of less than this cannot be told from a drifting noise floor, so it is scored but
@@ -17,7 +18,8 @@ _CLIPPED_RISE = 4.0  # under clipping, the floor may have moved unseen
 _WARY_S = 5.0  # how long those two hold
 _ODD_Z, _ODD_RISE = 8.0, 1.12
 _FORGED = 200.0  # energy taken for the PSS, in elements' worth of noise
-_UNSTEADY = 0.1  # a level that wanders this much shows a neighbour too weak to be tracked
+_FAINT_RISE, _TONE_Z = 1.75, 14.0
+_UNSTEADY = 0.2  # a level that wanders this much shows a neighbour too weak to be tracked
 
 
 class Standing(IntEnum):
@@ -30,6 +32,14 @@ class Standing(IntEnum):
     PLAIN = 4
 
 
+_BY_SOURCE = {
+    Source.TRAFFIC: Standing.USUAL,
+    Source.PERHAPS_TRAFFIC: Standing.DOUBTFUL,
+    Source.PERHAPS_OTHER: Standing.LIKELY,
+    Source.OTHER: Standing.PLAIN,
+}
+
+
 @dataclass(frozen=True, slots=True)
 class Company:
     """What else is on a beam's carrier. Powers are the recent peaks, per resource element."""
@@ -38,17 +48,21 @@ class Company:
     neighbour_power: float = 0.0  # of any other cell that may be sending traffic just now
 
 
+def is_faint(c: Comparison) -> bool:
+    """Whether a neighbour's SSB, too weak to be found and subtracted, could leave as much."""
+    tone = c.shape_z[SHAPES.index("subcarrier")] > _TONE_Z
+    return c.ratio < _FAINT_RISE and not tone and c.residual.pss_excess * c.ratio < 4 * _FORGED
+
+
 class Excuses:
     """The benign causes of a raised residual on one beam, but for gain."""
 
     def __init__(self) -> None:
         self._traffic = TrafficTest()
         self._crowded_s = self._clipped_s = -math.inf
-        self._was_found, self._first_miss = True, False
 
     def note(self, o: Observation) -> None:
         """To be told of every SSB, during learning too."""
-        self._first_miss, self._was_found = self._was_found and not o.found, o.found
         if o.clipped:
             self._clipped_s = o.time_s
         if o.neighbours:
@@ -69,9 +83,6 @@ class Excuses:
     def standing(self, o: Observation, c: Comparison, company: Company) -> Standing:
         """Of an SSB that stands out."""
         usual = c.expected * c.unit
-        strongest = max(c.signal_power, company.strongest_power, o.neighbour_power)
-        if not o.found and (self._first_miss or (c.ratio - 1) * usual < MARGIN * strongest):
-            return Standing.UNSEEN
         # A stronger cell on top has the same residual, and judges it.
         if o.neighbour_power > 2 * max(o.signal_power, c.signal_power):
             return Standing.DOUBTFUL
@@ -80,8 +91,11 @@ class Excuses:
         known_power = max(
             company.neighbour_power,
             o.neighbour_power / MARGIN,
-            5 * usual if c.level_std > _UNSTEADY else 0.0,
+            5 * usual if c.wander > _UNSTEADY else 0.0,
             0.0 if o.mib else c.signal_power / 2,  # a PBCH that did not decode is still there
         )
-        is_traffic = self._traffic.is_traffic(o, c, known_power)
-        return {True: Standing.USUAL, None: Standing.DOUBTFUL, False: Standing.PLAIN}[is_traffic]
+        return _BY_SOURCE[self._traffic.source(o, c, known_power)]
+
+    def stranger_share(self, o: Observation) -> float:
+        """The power of a neighbour whose traffic this SSB has just shown, over our cell's."""
+        return self._traffic.inferred_share if self._traffic.inferred_s == o.time_s else 0.0

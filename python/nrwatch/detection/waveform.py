@@ -14,8 +14,10 @@ from nrwatch.receiver.types import Observation
 
 Wave = NDArray[np.complex128]
 
+PSS_SHARE = 0.15  # of its energy, above which interference is taken for a PSS
 LENGTH = 4 * SYMBOL
 _WITH_PREFIX = (np.arange(SYMBOL) - PREFIX + snippet.EARLY) % FFT_SIZE
+_SEAMS = (np.arange(LENGTH) + snippet.EARLY) % SYMBOL < PREFIX
 IN_BAND = np.abs(np.fft.fftfreq(LENGTH) * FFT_SIZE + 0.5) < 120.5
 _SLOW = np.linalg.qr(np.vander(np.linspace(-1, 1, LENGTH), 3))[0].T  # a tone's error in frequency
 
@@ -56,6 +58,10 @@ def prefix_profile(unit: Wave) -> Wave:
 
     OFDM at the cell's spacing gives a peak of 1, and noise about a quarter. Tones give none.
     """
+    # Our own cell's echoes are not subtracted where its symbols meet, and may be far stronger.
+    size = np.abs(unit)
+    limit = 2 * np.sqrt(np.square(size[~_SEAMS]).mean()) + 1e-9
+    unit = normalized(unit / np.maximum(size * _SEAMS, limit))
     lagged = unit[:-FFT_SIZE].conj() * unit[FFT_SIZE:]
     folded = (lagged - lagged.mean())[: 3 * SYMBOL].reshape(3, SYMBOL).mean(axis=0)
     profile: Wave = sliding_window_view(np.r_[folded, folded[: PREFIX - 1]], PREFIX).mean(axis=1)

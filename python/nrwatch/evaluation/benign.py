@@ -65,6 +65,7 @@ def measure(settings: Settings, number: int) -> Record:
         "incidents": [asdict(event) for event in events if isinstance(event, Incident)],
         "clipping": {
             "simulated": site.frontend.clip,
+            "possible": site.frontend.clip or site.frontend.bits is not None,
             "reported": any(isinstance(event, Clipping) for event in events),
         },
         **compare_outages(silences, outages),
@@ -144,7 +145,7 @@ def summarize(settings: Settings, results: Sequence[Record]) -> Record:
         "wrong_outages": [s for s in silences if not (s["right_cause"] and s["on_time"])],
         "other_outages": listed("other_outages"),
         "clipping": proportion(each["reported"] for each in clipping if each["simulated"]),
-        "other_clipping": proportion(c["reported"] for c in clipping if not c["simulated"]),
+        "other_clipping": proportion(c["reported"] for c in clipping if not c["possible"]),
         "alarmed_scenes": [
             {name: result[name] for name in ("scene", "verdicts", "incidents", "conditions")}
             for result in results
@@ -164,7 +165,7 @@ def describe(summary: Record) -> str:
         ["SSBs called jammed", f"{verdicts.get('jammed', 0)}/{sum(verdicts.values())}"],
         ["Outages while the cell was on the air", len(summary["other_outages"])],
         ["Overdriven scenes with clipping reported", fraction(summary["clipping"])],
-        ["Other scenes with clipping reported", fraction(summary["other_clipping"])],
+        ["Scenes that cannot clip, with clipping reported", fraction(summary["other_clipping"])],
     ]
     outages = [[cause, *map(fraction, each.values())] for cause, each in summary["outages"].items()]
     head = [f"Silence of {_PLAIN_OUTAGE_S:g} s or more", "Reported", "Right cause"]

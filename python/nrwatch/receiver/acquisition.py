@@ -30,6 +30,7 @@ _NEW_SCORE = 46.0
 _TRACKED_PSS_CAP = 8.0
 _TRACKED_SCORE = 28.0
 _SURE_INDEX = 15.0
+_SEARCH_AFTER = (1, 3, 8, 16)  # misses
 _LONGEST_SKIP_S = 2.0  # over a longer gap, the clock's drift may take an SSB out of reach
 
 
@@ -177,7 +178,9 @@ class Acquisition:
             gap
             and min(found.pss, _TRACKED_PSS_CAP) + found.sss + found.dmrs[index] > _TRACKED_SCORE
         ):
-            return track.hit(gap, Fix(sample, frequency_hz, index, 1 + found.pss + found.sss))
+            return self._hit(
+                track, gap, Fix(sample, frequency_hz, index, 1 + found.pss + found.sss)
+            )
 
         sighting = track.miss()
         heir = self._heir(track) if sighting else None
@@ -188,9 +191,17 @@ class Acquisition:
         if (sighting and track.sample < self._jumped_at) or track.abandoned:
             self._tracks.remove(track)
             return None
-        if sighting and track.misses == 1 and self._all_missing(track.offset_hz):
+        if sighting and track.misses in _SEARCH_AFTER and self._all_missing(track.offset_hz):
             self._watch.look_closer(self._index, track.period + 1)  # the stream may have jumped
         return sighting
+
+    def _hit(self, track: Track, gap: int, fix: Fix) -> Sighting:
+        # With four beams, indices that differ by 4 are one beam in the two halves of a frame.
+        other_half = gap % 2 and abs(fix.dmrs_index - track.dmrs_index) == 4
+        if fix.dmrs_index != track.dmrs_index and not other_half:
+            # The stream has jumped by just the time between two beams.
+            track.born = self._jumped_at = fix.sample - track.symbol
+        return track.hit(gap, fix)
 
     def _all_missing(self, offset_hz: float) -> bool:
         return all(t.misses or not t.period for t in self._tracks if t.offset_hz == offset_hz)
@@ -236,7 +247,7 @@ class Acquisition:
         if owner:
             track, gap = owner
             repeat = track.reported(gap)
-            sighting = track.hit(gap, fix)
+            sighting = self._hit(track, gap, fix)
             return None if repeat else sighting
         if len(self._tracks) == MAX_TRACKS:
             self._tracks.remove(min(self._tracks, key=lambda t: t.sample))

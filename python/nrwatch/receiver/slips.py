@@ -12,6 +12,13 @@ _MULTIPATH_S = 20e-6
 _DRIFT = 100e-6  # more than any radio's clock is off
 
 
+def in_step(since_s: float) -> bool:
+    """Whether two SSBs of a beam can be this far apart, with no samples lost between them."""
+    if not math.isfinite(since_s):
+        return False
+    return abs(math.remainder(since_s, HALF_FRAME_S)) <= _MULTIPATH_S + _DRIFT * since_s
+
+
 class Slips:
     """Puts a gap before the first SSB that is out of step with its beam's last."""
 
@@ -24,8 +31,7 @@ class Slips:
                 self._last_s.clear()
             elif isinstance(item, Observation) and item.found and item.mib:
                 beam = item.ssb_offset_hz, item.pci, item.ssb_index
-                since_s = item.time_s - self._last_s.get(beam, item.time_s)
-                if abs(math.remainder(since_s, HALF_FRAME_S)) > _MULTIPATH_S + _DRIFT * since_s:
+                if not in_step(item.time_s - self._last_s.get(beam, item.time_s)):
                     self._last_s.clear()
                     yield Gap(item.time_s, item.sample, "overflow", None, frequency_hz)
                 self._last_s[beam] = item.time_s

@@ -59,13 +59,15 @@ class Watch:
         in_sight = any(not track.misses for track in tracks)
         stride = _stride(self._load, self._budget if in_sight else max(self._budget, _LOST_LOAD))
         near_stride = _stride(_NEAR_LOAD, self._budget if in_sight else max(self._budget, 0.02))
+        near_due = index <= self._near_until or index % near_stride == 0
+        if not in_sight:  # the hints that narrowed the search may not reach a fine-tuned cell
+            wide = self._wide if index <= self._wide_until or index % stride == 0 else []
+            return wide + (self._near(tracks, _RETUNE_REACH) if near_due else [])
         if stride <= 2 * near_stride:  # so narrow a search that it can stand for both
-            stride = min(stride, near_stride)
+            stride, near_due = min(stride, near_stride), index <= self._near_until
         if index <= self._wide_until or index % stride == 0:
             return self._wide
-        if index <= self._near_until or (index % near_stride == 0 and stride > near_stride):
-            return self._near(tracks, 0.5 if in_sight else _RETUNE_REACH)
-        return []
+        return self._near(tracks, 0.5) if near_due else []
 
     def _near(self, tracks: list[Track], reach: float) -> Plan:
         plan = []

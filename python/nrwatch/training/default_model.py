@@ -15,7 +15,7 @@ from tqdm import tqdm
 from nrwatch.detection.beam import Beam
 from nrwatch.detection.evidence import BeamKey, beam_key
 from nrwatch.detection.inputs import INPUTS
-from nrwatch.detection.standing import Standing
+from nrwatch.detection.standing import MIN_RISE, RAISED_Z, Standing
 from nrwatch.io.atomic import atomic_write
 from nrwatch.models.tail import Tail
 from nrwatch.sim import KINDS
@@ -66,7 +66,10 @@ def _site_rows(number: int) -> Dataset:
         c = reading.comparison
         if c and on and on[0] in _INTERMITTENT and max(c.level_z, c.unevenness) < 2.5:
             continue  # it missed this SSB
-        if c and (on or (o.found and reading.standing is Standing.USUAL and c.ratio < 2)):
+        let_off = c and c.ratio > MIN_RISE and c.level_z > RAISED_Z
+        if c and (
+            on or (o.found and reading.standing is Standing.USUAL and c.ratio < 2 and not let_off)
+        ):
             rows.append(INPUTS["residual"].row(reading))
             kinds.append(on[0] if on else _CLEAN)
     kind = INPUTS["residual"]

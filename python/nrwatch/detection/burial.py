@@ -1,0 +1,68 @@
+"""Tells an SSB that a jammer has buried from a window that no longer holds it.
+
+After a drop or retune that nothing tagged, the window may hold traffic, or an uplink far stronger
+than the cell. That lasts until the search finds the beam again.
+"""
+
+import math
+
+import numpy as np
+
+from nrwatch.detection import waveform
+from nrwatch.detection.baseline import Comparison
+from nrwatch.detection.standing import Company, Standing
+from nrwatch.detection.traffic import MARGIN
+from nrwatch.receiver.slips import in_step
+from nrwatch.receiver.types import Observation
+
+_PATIENCE, _PATIENCE_WITH_OFDM = 5, 25  # SSBs
+_PREFIXES = 0.45  # of a mean prefix profile: OFDM gives 1, and noise 0.15 after five SSBs
+_SILENT = 2  # misses with nothing in the window, after which the cell is taken to be gone
+_LARGEST_STEP = 400.0  # of gain, in one go
+
+
+class Burial:
+    """One beam's present run of SSBs that were not found."""
+
+    def __init__(self) -> None:
+        self._found_s = -math.inf
+        self._misses = self._loud = self._silent = 0
+        self._loudest = 0.0
+        self._profile: waveform.Wave = np.zeros(1, np.complex128)
+
+    def note(self, o: Observation) -> bool:
+        """To be told of every SSB. True if this one shows that those just before it were buried:
+        it has come when it was due, and what was in its place has gone."""
+        if not o.found:
+            self._misses += 1
+            if not in_step(o.time_s - self._found_s):
+                self._found_s = -math.inf  # the window was somewhere else
+            self._silent += o.blank
+            return False
+        quieter = o.noise_power + o.signal_power < self._loudest / 2
+        emerged = quieter and in_step(o.time_s - self._found_s)
+        self._found_s = o.time_s
+        if self._misses:
+            self._misses = self._loud = self._silent = 0
+            self._loudest, self._profile = 0.0, 0 * self._profile
+        return emerged
+
+    def standing(self, o: Observation, c: Comparison, company: Company) -> Standing:
+        """Of an SSB that was not found."""
+        if self._silent >= _SILENT and c.ratio < _LARGEST_STEP:
+            return Standing.UNSEEN  # with no cell to go by, this may be a change of gain
+        excess = (c.ratio - 1) * c.expected * c.unit / MARGIN
+        if excess > max(c.signal_power, o.neighbour_power, company.neighbour_power):
+            self._loudest = max(self._loudest, o.noise_power)
+        if excess < max(c.signal_power, o.neighbour_power, company.strongest_power):
+            self._silent += c.ratio < 2 and not self._loudest
+            return Standing.UNSEEN
+        self._loud += 1
+        if self._loud > _PATIENCE_WITH_OFDM:
+            return Standing.PLAIN
+        wave = waveform.normalized(waveform.interference(o, c))
+        self._profile = self._profile + waveform.prefix_profile(wave)
+        if self._misses == 1:
+            return Standing.UNSEEN
+        ofdm = np.abs(self._profile).max() > _PREFIXES * self._loud
+        return Standing.LIKELY if ofdm or self._loud < _PATIENCE else Standing.PLAIN

@@ -16,22 +16,30 @@ from torch.nn import functional
 from benchmarks.timing import Row, cpu_seconds
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.models.autoencoder import Autoencoder, Classifier
+from nrwatch.models.dropout import Dropout
 from nrwatch.models.gan import Critic, GanArchitecture, Generator
+from nrwatch.models.pool import Pool
 from nrwatch.models.tiled import Tiled, TiledTranspose
-from nrwatch.training.autoencoder import load_preset, train_classifier
+from nrwatch.training.autoencoder import load_preset, sparsity_penalty, train_classifier
 from nrwatch.training.dataset import Dataset
 from nrwatch.training.gan import load_gan_preset
 from nrwatch.training.gan_step import train_step
 
 SLOPE = 0.2
+OPTIMIZERS = {"adam": torch.optim.AdamW, "adagrad": torch.optim.Adagrad, "sgd": torch.optim.SGD}
+PRESETS = {"cae": "magnitude", "cdae": "magnitude", "csae": "magnitude"}
+PRESETS |= {"field": "residual", "default": "residual"}
+ROWS = 1000
 
 
-def plain(network):
-    """A copy whose layers are torch's ordinary convolutions."""
+def plain(network, matched=False):
+    """A copy whose layers are torch's ordinary ones. `matched` keeps our dropout, for its draws."""
     network = deepcopy(network)
     for layer in network.modules():
-        if isinstance(layer, Tiled | TiledTranspose):
+        if isinstance(layer, Tiled | TiledTranspose) or (type(layer) is Dropout and not matched):
             layer.__class__ = type(layer).__base__
+        elif isinstance(layer, Pool):
+            layer.forward = lambda code: torch.cat([code.mean(dim=2), code.amax(dim=2)], dim=1)
     return network
 
 
@@ -110,17 +118,17 @@ def gan_sides(critic_steps, matched=False):
 
 
 def plain_classifier(dataset, architecture, preset, matched):
-    """Both stages of a CAE. `matched` lays dropout's draws over the code as ours fall."""
+    """Both stages of a CAE."""
     torch.manual_seed(0)
-    autoencoder, network = plain(Autoencoder(architecture)), plain(Classifier(architecture))
-    if matched and preset.kernel is None:
-        autoencoder.decoder.register_forward_pre_hook(lambda _, x: x[0].mT.contiguous().mT)
+    autoencoder, network = (
+        plain(kind(architecture), matched) for kind in (Autoencoder, Classifier)
+    )
     rows, labels = torch.tensor(dataset.input(architecture.input)), torch.tensor(dataset.labels)
     network.scale[:, 0], network.offset[:, 0] = torch.std_mean(rows, dim=(0, 2))
     rows, losses = network.normalize(rows), []
 
-    def stage(trained, epochs, loss_of):
-        optimizer = torch.optim.AdamW(
+    def stage(trained, kind, epochs, loss_of):
+        optimizer = OPTIMIZERS[kind](
             trained.parameters(), preset.learning_rate, weight_decay=preset.weight_decay
         )
         steps = epochs * math.ceil(len(rows) / preset.batch_size)
@@ -137,28 +145,40 @@ def plain_classifier(dataset, architecture, preset, matched):
         logits = network.classify(*network.prepare(x))
         return functional.binary_cross_entropy_with_logits(logits, y.float())
 
-    stage(
-        autoencoder, preset.autoencoder_epochs, lambda x, _: functional.mse_loss(autoencoder(x), x)
-    )
+    def row_loss(x, _):
+        noisy = x + preset.noise_factor * torch.randn(x.shape) if preset.noise_factor else x
+        code = autoencoder.encoder(noisy)
+        loss = functional.mse_loss(autoencoder.decode(code), x)
+        if preset.sparsity_factor:
+            loss = loss + preset.sparsity_factor * sparsity_penalty(
+                code, preset.sparsity_probability
+            )
+        return loss
+
+    stage(autoencoder, preset.autoencoder_optimizer, preset.autoencoder_epochs, row_loss)
     network.transfer(autoencoder)
-    stage(network, preset.classifier_epochs, label_loss)
+    stage(network, preset.classifier_optimizer, preset.classifier_epochs, label_loss)
     return losses, network
 
 
-def classifier_sides(name, input, epochs, matched=False):
-    """Ours and the plain loop: each trains on two batches of noise for these epochs."""
+def classifier_sides(name, input, epochs, count, matched=False):
+    """Ours and the plain loop: each trains on so many rows of noise for these epochs."""
     preset = replace(load_preset(name), autoencoder_epochs=epochs[0], classifier_epochs=epochs[1])
-    count, kind = 2 * preset.batch_size, INPUTS[input]
+    kind = INPUTS[input]
     rows = np.random.default_rng(0).random((count, kind.planes, kind.length), np.float32)
     index = np.arange(count)
     labels, unknown = (index % 2).astype(np.uint8), np.full(count, np.nan, np.float32)
     dataset = Dataset({input: rows}, labels, unknown, np.full(count, "noise"), index)
 
+    once = replace(preset, autoencoder_epochs=1, classifier_epochs=1)
+
     def ours():
         model, history = train_classifier(dataset, input, preset, 0, "cpu", progress=False)
         return history["autoencoder"] + history["classifier"], model.network
 
-    architecture = ours()[1].architecture
+    architecture = train_classifier(dataset, input, once, 0, "cpu", progress=False)[
+        0
+    ].network.architecture
     return ours, lambda: plain_classifier(dataset, architecture, preset, matched)
 
 
@@ -185,7 +205,7 @@ def compare(what, size, rows, sides, repeats):
 
 
 def run(quick=False):
-    threads, repeats = torch.get_num_threads(), 2 if quick else 5
+    threads, repeats = torch.get_num_threads(), 2 if quick else 3
     torch.set_num_threads(1)
     try:
         check_gan()
@@ -193,16 +213,16 @@ def run(quick=False):
         size = f"one generator step and {gan.critic_steps} critic steps"
         count = gan.critic_steps * gan.batch_size
         rows = [compare("CWGAN-GP training", size, count, gan_sides(gan.critic_steps), repeats)]
-        for name, input in (("cae", "magnitude"), ("field", "residual"), ("default", "residual")):
-            require_agreement(*classifier_sides(name, input, (1, 1), matched=True), 5e-5)
+        for name, input in PRESETS.items():
             preset = load_preset(name)
+            check = classifier_sides(name, input, (1, 1), 2 * preset.batch_size, matched=True)
+            require_agreement(*check, 5e-5)
             epochs = preset.autoencoder_epochs, preset.classifier_epochs
-            size = f"two batches, {epochs[0]} + {epochs[1]} epochs"
-            count, sides = (
-                2 * preset.batch_size * sum(epochs),
-                classifier_sides(name, input, epochs),
-            )
-            rows.append(compare(f"Autoencoder training, {name}", size, count, sides, repeats))
+            count = ROWS // 4 if quick else ROWS
+            size = f"{count} rows, {epochs[0]} + {epochs[1]} epochs"
+            sides = classifier_sides(name, input, epochs, count)
+            what = f"Autoencoder training, {name}"
+            rows.append(compare(what, size, count * sum(epochs), sides, repeats))
         return rows
     finally:
         torch.set_num_threads(threads)

@@ -75,7 +75,7 @@ class TrafficTest:
         in_step = profile[_IN_STEP].max()
         hidden = excess < _HIDDEN * c.signal_power
         if not (
-            self._is_ofdm(profile, abs(latest), c) if known else in_step > 0.45 * self._expected
+            self._is_ofdm(profile, np.abs(latest), c) if known else in_step > 0.45 * self._expected
         ):
             if self._count >= _SURE_AFTER or not (known or hidden):
                 return Source.OTHER

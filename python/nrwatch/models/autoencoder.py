@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from nrwatch.models.tiled import Tiled, TiledTranspose
+from nrwatch.models.dropout import Dropout
+from nrwatch.models.pool import Pool
+from nrwatch.models.tiled import Tiled, TiledTranspose, WholeTiles
 
 _RANKING_START, _RANKING_SLOPE = 1.5, 6.0
 
@@ -36,9 +38,8 @@ class Autoencoder(nn.Module):
         steps = list(zip((architecture.planes, *widths[:-1]), widths, strides, strict=True))
         down: list[nn.Module] = []
         up: list[nn.Module] = []
-        if kernel is None:  # whole tiles; a normalized row's mean is 0
-            short = -architecture.length % math.prod(strides)
-            down.append(nn.ConstantPad1d((0, short), 0.0) if short else nn.Identity())
+        if kernel is None:
+            down.append(WholeTiles(math.prod(strides)))  # with 0, which is a normalized row's mean
         for narrow, wide, stride in steps:
             if kernel is None:
                 down.append(Tiled(narrow, wide, stride, stride))
@@ -50,7 +51,7 @@ class Autoencoder(nn.Module):
             up.append(nn.ReLU())
         self.encoder = nn.Sequential(*down)
         # No ReLU at the end, because the output may be negative.
-        self.decoder = nn.Sequential(nn.Dropout(architecture.dropout), *up[-2::-1])
+        self.decoder = nn.Sequential(Dropout(architecture.dropout), *up[-2::-1])
         self._length = architecture.length
 
     def decode(self, code: Tensor) -> Tensor:
@@ -79,10 +80,11 @@ class Classifier(nn.Module):
         self.autoencoder = (
             Autoencoder(architecture).requires_grad_(False) if architecture.on_error else None
         )
+        self.pool = Pool()
         self.head = nn.Sequential(
             nn.Linear(2 * architecture.widths[-1] + architecture.statistics, architecture.hidden),
             nn.ReLU(),
-            nn.Dropout(architecture.dropout),
+            Dropout(architecture.dropout),
             nn.Linear(architecture.hidden, 1),
         )
         # The normalization, fitted on training rows, travels with the weights.
@@ -108,8 +110,7 @@ class Classifier(nn.Module):
         return inputs, normalized[:, -1, :0]
 
     def classify(self, inputs: Tensor, statistics: Tensor) -> Tensor:
-        code = self.encoder(inputs)
-        features = torch.cat([code.mean(dim=2), code.amax(dim=2), statistics], dim=1)
+        features = torch.cat([self.pool(self.encoder(inputs)), statistics], dim=1)
         logits: Tensor = self.head(features)[:, 0]
         return logits
 

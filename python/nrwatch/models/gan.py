@@ -17,6 +17,7 @@ from torch.nn import functional
 
 from nrwatch.errors import InputError
 from nrwatch.models.files import MAX_BYTES, load_weights, require_modest
+from nrwatch.models.dropout import draw_mask
 from nrwatch.models.tiled import Tiled, TiledTranspose
 from nrwatch.stored import read_stored
 
@@ -129,12 +130,9 @@ class Critic(nn.Module):
         self.heads = nn.Linear(math.prod(self.shapes[-1]), 2)  # one for each class
 
     def masks(self, count: int, dropout: float) -> list[Tensor]:
-        """Dropout for `count` rows, in steps of 1/256: one 64-bit draw decides eight units."""
+        """Dropout for `count` rows."""
         sizes = [count * math.prod(shape) for shape in self.shapes]
-        words = torch.empty(sum(sizes) // 8 + 1, dtype=torch.int64, device=self.heads.weight.device)
-        cut = min(round(dropout * 256), 255)
-        draws = words.random_(-(2**63), None).view(torch.uint8)[: sum(sizes)]
-        kept = draws.ge_(cut).float().mul_(256 / (256 - cut)).split(sizes)
+        kept = draw_mask(sum(sizes), dropout, self.heads.weight.device).split(sizes)
         return [mask.view(count, *shape) for mask, shape in zip(kept, self.shapes, strict=True)]
 
     def forward(self, rows: Tensor, labels: Tensor, masks: Sequence[Tensor] = ()) -> Tensor:

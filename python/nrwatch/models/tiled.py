@@ -20,3 +20,15 @@ class TiledTranspose(nn.ConvTranspose1d):
         weight = self.weight.mT.flatten(1).T
         tiles = nn.functional.linear(rows.mT, weight, self.bias.repeat(self.stride[0]))
         return tiles.unflatten(2, (-1, self.out_channels)).flatten(1, 2).mT
+
+
+class WholeTiles(nn.Module):
+    """Pads rows with zeros to a multiple of `tile`, unless that has been done."""
+
+    def __init__(self, tile: int) -> None:
+        super().__init__()
+        self._tile = tile
+
+    def forward(self, rows: Tensor) -> Tensor:
+        short = -rows.shape[2] % self._tile
+        return nn.functional.pad(rows.mT, (0, 0, 0, short)).mT if short else rows

@@ -124,6 +124,8 @@ def _label_loss(network: Classifier, rows: Tensor, labels: Tensor) -> _Loss:
     with torch.no_grad():
         prepared, scalars = zip(*map(network.prepare, rows.split(256)), strict=True)
     inputs = torch.cat(prepared) if network.architecture.on_error else rows
+    if network.architecture.kernel is None:
+        inputs = network.encoder[0](inputs)  # padded once, not in every batch
     statistics = torch.cat(scalars)
 
     def loss(batch: Tensor) -> Tensor:
@@ -167,11 +169,13 @@ def _optimizer(name: str, network: nn.Module, preset: Preset) -> Optimizer:
 
 
 def _fit_normalization(network: Classifier, rows: Tensor) -> Tensor:
-    """Give each plane zero mean and unit variance, and return the rows so normalized."""
-    deviation, mean = torch.std_mean(rows, dim=(0, 2))
+    """Give each plane zero mean and unit variance, in place, as `network` will from now on."""
+    mean = rows.mean(dim=(0, 2))
     network.offset[:, 0] = mean
-    network.scale[:, 0] = torch.where(deviation > 0, deviation, 1.0)
-    return network.normalize(rows)
+    rows -= network.offset
+    deviation = rows.norm(dim=2).norm(dim=0) / math.sqrt(rows[:, 0].numel() - 1)
+    network.scale[:, 0] = torch.where(deviation > 1e-5 * mean.abs(), deviation, 1.0)
+    return rows.div_(network.scale)
 
 
 def _architecture(input: str, preset: Preset) -> Architecture:

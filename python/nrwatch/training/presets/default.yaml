@@ -11,6 +11,6 @@ classifier_epochs: 30
 classifier_optimizer: adam
 
 widths: [16, 24, 32]
-strides: [2, 2, 2]
-kernel: 5
+strides: [4, 3, 2]
+kernel: null
 hidden: 32

@@ -1,5 +1,6 @@
 """Flowgraphs on simulated recordings: the five stages, a 100 MHz carrier, and `run_detection`."""
 
+import statistics
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -29,21 +30,24 @@ _LEARNING_S = 0.3
 _OPENING_S = 0.64  # learning and the opening search, which the figures "once locked" leave out
 
 
-def _play(capture: Capture, *chain: gr.basic_block) -> None:
+def _play(capture: Capture, *chain: gr.basic_block) -> float:
+    """The seconds that the run took, by the clock."""
     top = gr.top_block()
     source = stock.file_source(8, str(capture.path), False, 0, capture.sample_count)
     top.connect(source, *chain)
     top.msg_connect(chain[-1], "ssb", blocks.CaeDetector(learning_s=_LEARNING_S), "ssb")
+    began = time.perf_counter()
     blocks.run(top)
+    return time.perf_counter() - began
 
 
-def five_stages(capture: Capture, jammed_from_s: float) -> None:
+def five_stages(capture: Capture, jammed_from_s: float) -> float:
     rate_hz = capture.rate_hz
     jammer = blocks.AwgnJammer(
         rate_hz, 10, schedule=[(jammed_from_s, np.inf)], ssb_power=inputs.CELL.reference.re_power
     )
     stages = (blocks.CfoSearch, blocks.SchmidlCoxTiming, blocks.SsbExtractor)
-    _play(capture, jammer, *(stage(rate_hz) for stage in stages))
+    return _play(capture, jammer, *(stage(rate_hz) for stage in stages))
 
 
 def one_block(capture: Capture) -> None:
@@ -63,7 +67,7 @@ def read_only(capture: Capture) -> None:
 
 def _locked_msps(work: Callable[[Capture], None], capture: Capture) -> float:
     opening = replace(capture, sample_count=round(_OPENING_S * capture.rate_hz))
-    whole_s, opening_s = (cpu_seconds(partial(work, part), 2) for part in (capture, opening))
+    whole_s, opening_s = (cpu_seconds(partial(work, part), 3) for part in (capture, opening))
     return (capture.sample_count - opening.sample_count) / (whole_s - opening_s) / 1e6
 
 
@@ -71,12 +75,10 @@ def _narrow_rows(capture: Capture) -> Iterator[Row]:
     seconds = capture.sample_count / capture.rate_hz
     size = f"{seconds:.1f} s at 15.36 Msps"
     for name, from_s in (("jammer off", seconds), ("jammer on", _OPENING_S)):
-        began = time.perf_counter()
-        cpu_s = cpu_seconds(partial(five_stages, capture, from_s))
-        wall_s = time.perf_counter() - began
-        what = f"Five stages, {name}"
-        yield Row(f"{what}, by the clock", "blocks", size, seconds / wall_s, "x real time")
-        yield Row(f"{what}, per core", "blocks", size, seconds / cpu_s, "x real time")
+        wall_s = statistics.median(five_stages(capture, from_s) for _ in range(5))
+        yield Row(
+            f"Five stages, {name}, by the clock", "blocks", size, seconds / wall_s, "x real time"
+        )
     speed, reading = _locked_msps(detect, capture), _locked_msps(read_only, capture)
     yield Row("run_detection, once locked", "Python", size, speed, "Msps", "reading alone", reading)
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 namespace py = pybind11;
 using namespace py::literals;
@@ -13,13 +14,29 @@ using namespace py::literals;
 namespace nrwatch {
 namespace {
 
-void add_gaussian(const Array<std::uint32_t>& words, float deviation, Array<cf32> out) {
+// The start of `bitgen_t`, in NumPy's C interface to its random number generators.
+struct BitGenerator {
+  void* state;
+  std::uint64_t (*next_uint64)(void* state);
+};
+
+void add_gaussian(const py::capsule& generator, float deviation, Array<cf32> out) {
+  require(PyCapsule_IsValid(generator.ptr(), "BitGenerator"), "that is no generator's capsule");
+  const BitGenerator random = *generator.get_pointer<BitGenerator>();
   checked(out, {-1}, "out");
-  const std::uint32_t* random = checked(words, {2 * out.size()}, "words");
   cf32* samples = out.mutable_data();
   const std::size_t count = out.size();
   const py::gil_scoped_release unlocked;
-  simd::add_gaussian(random, deviation, samples, count);
+  constexpr std::size_t piece = 512;
+  for (std::size_t first = 0; first < count; first += piece) {
+    const std::size_t size = std::min(piece, count - first);
+    std::uint32_t halves[2 * piece];
+    for (std::size_t n = 0; n < size; ++n) {
+      const std::uint64_t word = random.next_uint64(random.state);
+      std::memcpy(halves + 2 * n, &word, sizeof word);
+    }
+    simd::add_gaussian(halves, deviation, samples + first, size);
+  }
 }
 
 Array<cf32> phasor(const Array<double>& turns) {
@@ -75,8 +92,7 @@ Array<cf32> modulate(Modulator& self, const Array<cf32>& grid, const Array<doubl
 }  // namespace
 
 void bind_sim(py::module_& module) {
-  module.def("add_gaussian", &add_gaussian, "words"_a.noconvert(), "deviation"_a,
-             "out"_a.noconvert());
+  module.def("add_gaussian", &add_gaussian, "generator"_a, "deviation"_a, "out"_a.noconvert());
   module.def("phasor", &phasor, "turns"_a.noconvert());
   py::class_<Modulator>(module, "Modulator")
       .def(py::init(&make_modulator), "subcarriers"_a, "period"_a, "lowest"_a,

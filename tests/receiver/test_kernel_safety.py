@@ -3,6 +3,7 @@
 An access out of bounds seldom shows in the usual build: .ci/sanitize runs these under ASan.
 """
 
+import datetime
 import math
 
 import numpy as np
@@ -21,6 +22,7 @@ MATCHED = np.fft.fftshift(
     np.fft.fft(PSS @ np.exp(2j * np.pi * np.outer(np.arange(-64, 63), np.arange(128)) / 128), 1024),
     axes=1,
 ).conj().astype(np.complex64) / np.float32(math.sqrt(127))
+GENERATOR = np.random.PCG64(0)
 seeds = st.integers(0, 2**32 - 1)
 
 
@@ -64,7 +66,7 @@ ARGUMENTS = {
     "Downconverter": (real(5, 16), cplx(268)),
     "Modulator": (np.array([3.5, 0.0, 1.0]), cplx(2, 12), TIMES, cplx(2, 2, 3)),
     "PolarDecoder": (real(100), 32),
-    "add_gaussian": (real(74).view(np.uint32), 1.0, cplx(37)),
+    "add_gaussian": (GENERATOR.capsule, 1.0, cplx(37)),
     "count_extremes": (cplx(37),),
     "dmrs_scores": (cplx(*GRID), *CODES, 48),
     "equalize": (cplx(*GRID), cplx(*GRID), cplx(3, 32, 240)),
@@ -189,6 +191,7 @@ def test_any_values_are_survived(instruction_set):
 @pytest.mark.parametrize(
     ("name", "place", "values"),
     [
+        ("add_gaussian", 0, (None, GENERATOR, datetime.datetime_CAPI)),
         ("dmrs_scores", 3, (-1, 4)),
         ("dmrs_scores", 4, (-49, 49, -(2**31))),
         ("synchronize", 3, (-1, 4, 2**40)),
@@ -233,7 +236,7 @@ def test_empty_arrays():
     assert _kernels.PolarDecoder(2, [1], [0], []).decode(real(0), 32) is None
     assert call("fit", {2: real(4, 0, 240)})[0].shape == GRID
     assert _kernels.phasor(np.zeros(0)).shape == (0,)
-    _kernels.add_gaussian(np.zeros(0, np.uint32), 1.0, cplx(0))
+    _kernels.add_gaussian(GENERATOR.capsule, 1.0, cplx(0))
 
 
 @given(

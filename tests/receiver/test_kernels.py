@@ -43,12 +43,11 @@ def test_downconverter_takes_bad_samples_for_silence(bad, where):
 
 @pytest.mark.parametrize("count", [1, 7, 33, 1001])
 def test_gaussian_noise_is_the_box_muller_transform(count):
-    words = np.random.default_rng(2).integers(2**32, size=2 * count, dtype=np.uint32)
-    words[:2] = 0
+    words, generator = np.random.PCG64(2).random_raw(count).view(np.uint32), np.random.PCG64(2)
     out = noise(count)
     first, second = (words.reshape(-1, 2).T + 1.0) / 2**32
     expected = out + 3 * np.sqrt(-np.log(first)) * np.exp(2j * np.pi * second)
-    _kernels.add_gaussian(words, 3.0, out)
+    _kernels.add_gaussian(generator.capsule, 3.0, out)
     np.testing.assert_allclose(out, expected, atol=1e-4)
 
 

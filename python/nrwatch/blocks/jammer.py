@@ -5,13 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pmt
 
 from nrwatch import sim
 from nrwatch.blocks import pmts
 from nrwatch.blocks.scout import Scout
-from nrwatch.blocks.streams import StreamStage, Tag, batch_size
+from nrwatch.blocks.streams import Paint, StreamStage, Tag
 from nrwatch.errors import InputError
 from nrwatch.receiver import SearchConfig
 from nrwatch.receiver.types import Samples
@@ -59,7 +58,6 @@ class Jammer(StreamStage):
         self._scout: Scout | None = None
         self._swept = False
         self._held: list[tuple[Samples, list[Tag]]] = []
-        self._jammed = np.empty(batch_size(rate_hz), np.complex64)  # new memory would page-fault
         self._position = 0  # of the first sample held
         self._tagged: tuple[str, float] | None = None  # the kind and SJR; None while off
         super().__init__(self._LABEL, rate_hz)
@@ -127,11 +125,10 @@ class Jammer(StreamStage):
             samples, tags = self._held[0]
             start, stop = self._position, self._position + len(samples)
             ranges = jammer.on_between(start, stop, self._rate_hz)
-            if ranges:
-                if not self._can_jam(jammer, ended):
-                    return
-                samples = self._jam(samples, jammer)
-            self.outlet.write(samples, tags + self._changes(start, stop, ranges, jammer))
+            if ranges and not self._can_jam(jammer, ended):
+                return
+            tags = tags + self._changes(start, stop, ranges, jammer)
+            self.outlet.write(samples, tags, paint=self._painter(jammer) if ranges else None)
             self._position = stop
             del self._held[0]
             if self._scout:
@@ -151,16 +148,13 @@ class Jammer(StreamStage):
         # The receiver takes a while to report the SSBs in a chunk.
         return not jammer.locks or ended or later >= HISTORY_S * self._rate_hz
 
-    def _jam(self, samples: Samples, jammer: sim.Jammer) -> Samples:
-        """The first chunk held, with the jammer added. It is valid until the next call."""
-        assert self._reference
+    def _painter(self, jammer: sim.Jammer) -> Paint:
+        reference = self._reference
+        assert reference
         target = sim.Target(self._centre_hz or 0.0)
         if self._scout:
             target = replace(target, ssbs=self._scout.ssbs)
-        out = self._jammed[: len(samples)]
-        out[:] = samples
-        sim.add_jammer(out, self._position, jammer, self._reference, self._seed, target)
-        return out
+        return lambda out, start: sim.add_jammer(out, start, jammer, reference, self._seed, target)
 
     def _changes(
         self, start: int, stop: int, ranges: list[tuple[int, int]], jammer: sim.Jammer

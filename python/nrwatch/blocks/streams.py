@@ -23,6 +23,7 @@ from nrwatch.receiver.types import Samples
 from nrwatch.receiver.window import HISTORY_S, BorrowedWindow
 
 GATHER_S = 0.005
+Paint = Callable[[Samples, int], None]
 
 
 class Tag(NamedTuple):
@@ -35,10 +36,10 @@ class Tag(NamedTuple):
 
 
 def batch_size(rate_hz: float) -> int:
-    """Samples per call that make Python's overhead negligible: about 30 ms, 2^18 to 2^20."""
+    """Samples per call that make Python's overhead negligible: about 60 ms, 2^18 to 2^20."""
     if not 0 < rate_hz < math.inf:
         raise InputError(f"the sample rate must be positive, not {rate_hz}")
-    return 1 << min(max(math.ceil(math.log2(rate_hz * 0.03)), 18), 20)
+    return 1 << min(max(math.ceil(math.log2(rate_hz * 0.06)), 18), 20)
 
 
 def stream_io(ports: int) -> gr.io_signature:
@@ -67,6 +68,7 @@ class Inlet(Supervised):
         self._push, self._finish, self._close, self._wanted = push, finish, close, wanted
         self.window = BorrowedWindow()
         self._history = math.ceil(HISTORY_S * rate_hz)
+        self._crumbs = 0  # small chunks in a row; one or two are just the rest of a batch
         self._kept = 0  # samples that have been pushed but not consumed
         # The block upstream, whoever wrote it, is given a buffer of twice this.
         self.set_output_multiple(self._batch + self._history // 2)
@@ -92,7 +94,8 @@ class Inlet(Supervised):
             self._push(chunk, [Tag(tag.offset, tag.key, tag.value, tag.srcid) for tag in tags])
             self._kept = min(len(samples), self._history)
             self.consume_each(len(samples) - self._kept)
-            if len(chunk) < self._batch // 8:
+            self._crumbs = self._crumbs + 1 if len(chunk) < self._batch // 8 else 0
+            if self._crumbs > 2:
                 # A radio or a Throttle delivers crumbs, and each call has a fixed cost.
                 time.sleep(self._gather_s)
         return 0
@@ -101,7 +104,18 @@ class Inlet(Supervised):
         return self.wind_up(self._finish, self._close)
 
 
-class Source(Supervised):
+class _Producer(Supervised):
+    """A block with one stream out and none in."""
+
+    def __init__(self, name: str, rate_hz: float) -> None:
+        self._batch = batch_size(rate_hz)
+        super().__init__(name, None, [np.complex64])
+        self.set_min_output_buffer(0, 2 * self._batch)
+        # After a call that produced nothing, the scheduler would sleep for 250 ms.
+        self.set_blkd_input_timer_value(1)
+
+
+class Source(_Producer):
     """Produces what `fill(start, out)` writes. That returns a count, and 0 ends the stream."""
 
     def __init__(
@@ -111,10 +125,8 @@ class Source(Supervised):
         fill: Callable[[int, Samples], int],
         tags: Iterable[Tag] = (),
     ) -> None:
-        self._batch = batch_size(rate_hz)
-        super().__init__(name, None, [np.complex64])
+        super().__init__(name, rate_hz)
         self._fill, self._tags = fill, list(tags)
-        self.set_min_output_buffer(0, 2 * self._batch)
 
     def general_work(self, inputs: list[Samples], outputs: list[Samples]) -> int:
         if not self.failed:
@@ -125,29 +137,34 @@ class Source(Supervised):
         return WORK_DONE
 
 
-class Outlet(Supervised):
+class Outlet(_Producer):
     """Produces the samples and tags that another thread writes, as far as it releases them."""
 
     def __init__(self, name: str, rate_hz: float) -> None:
-        self._batch = batch_size(rate_hz)
-        super().__init__(name, None, [np.complex64])
-        self.set_min_output_buffer(0, 2 * self._batch)
+        super().__init__(name, rate_hz)
         self.running = True
         self._changed = threading.Condition()
-        self._chunks: deque[Samples] = deque()
+        self._chunks: deque[tuple[Samples, Paint | None]] = deque()
         self._tags: list[tuple[int, int, Tag]] = []
         self._order = itertools.count()
         self._written = self._released = self._sent = 0
         self._closed = False
 
-    def write(self, samples: Samples, tags: Iterable[Tag], settled: float = math.inf) -> None:
+    def write(
+        self,
+        samples: Samples,
+        tags: Iterable[Tag],
+        settled: float = math.inf,
+        paint: Paint | None = None,
+    ) -> None:
         """Send `samples`. Those from `settled` on are held, as they may yet be tagged.
 
         Returns once the others have been copied out. Those held are not copied, and must stay as
-        they are: an `Inlet`'s do for 8 ms.
+        they are: an `Inlet`'s do for 8 ms. `paint(copy, start)` may change each piece as it goes
+        out, which spares the caller a copy of its own.
         """
         with self._changed:
-            self._chunks.append(samples)
+            self._chunks.append((samples, paint))
             self._written += len(samples)
             self.tag(tags)
             self._released = int(max(self._released, min(settled, self._written)))
@@ -184,12 +201,16 @@ class Outlet(Supervised):
         return WORK_DONE
 
     def _move_to(self, out: Samples) -> None:
+        start = self._sent
         while len(out):
-            chunk = self._chunks.popleft()
+            chunk, paint = self._chunks.popleft()
             if len(chunk) > len(out):
-                self._chunks.appendleft(chunk[len(out) :])
-            out[: len(chunk)] = chunk[: len(out)]
-            out = out[len(chunk) :]
+                self._chunks.appendleft((chunk[len(out) :], paint))
+            piece, out = out[: len(chunk)], out[len(chunk) :]
+            piece[:] = chunk[: len(piece)]
+            if paint:
+                paint(piece, start)
+            start += len(piece)
 
     def stop(self) -> bool:
         with self._changed:

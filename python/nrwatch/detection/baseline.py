@@ -15,6 +15,7 @@ from nrwatch.detection.residual import (
     Floats,
     Residual,
     expected_pss,
+    later_share,
     measure,
     power,
     shares_pss,
@@ -22,14 +23,14 @@ from nrwatch.detection.residual import (
 )
 from nrwatch.nr.grid import SYNC
 from nrwatch.receiver.channel import NOISE_SHARE, OCCUPIED
-from nrwatch.receiver.types import Observation, Samples
+from nrwatch.receiver.types import Observation
 
 MIN_SSBS = 5
 _MEMORY = 200  # SSBs
 _SIGNAL_MEMORY = 1500
 _MOST_INHERITED = 0.2  # deviation of the level: a wider one may come of a spoilt lesson
 _BEST_SNR = 1e5  # what lies further below the cell than this is the receiver's own rounding
-_TWO_SIDED = np.array([name == "occupied" for name in SHAPES])
+_TWO_SIDED = SHAPES.index("occupied")
 _NEAR = (np.abs(np.subtract.outer(np.arange(240), np.arange(240))) <= 4) & (
     OCCUPIED[:, :, None] == OCCUPIED[:, None, :]
 )
@@ -45,7 +46,8 @@ class Comparison:
     colour: Floats  # the baseline's, as it then was
     unit: float
     signal_power: float  # the cell's mean so far, in the input's units
-    signal: float  # the cell's power in this SSB, over what it was when the baseline was learnt
+    own_power: float  # the cell's power in this SSB, in those units
+    signal: float  # the same, over what it was when the baseline was learnt
     load: float  # the same, with the neighbours' SSBs: what the receiver's distortion goes by
     pss_gain: complex | None
     expected: float  # the level that the residual should have
@@ -55,11 +57,7 @@ class Comparison:
     wander: float  # the part of that deviation which the site has shown, and is no mere doubt
     shape_z: NDArray[np.float64]
     shape_std: NDArray[np.float64]
-
-    @property
-    def unevenness(self) -> float:
-        """How sure it is that the residual has a shape which the site's noise does not."""
-        return float(np.where(_TWO_SIDED, np.abs(self.shape_z), self.shape_z).max())
+    unevenness: float  # how sure it is that the residual has a shape which the site's noise lacks
 
 
 @dataclass(slots=True)
@@ -94,15 +92,13 @@ class Baseline:
             self._whitening = (1 / np.sqrt(usual)).astype(np.float32)
         return self._whitening
 
-    def _scaled(self, values: Samples) -> Samples:
-        return values * np.float32(1 / math.sqrt(self.unit))
-
     def compare(self, observation: Observation) -> Comparison:
-        left = self._scaled(observation.residual)
-        channel = self._scaled(observation.channel)
+        scale = np.float32(1 / math.sqrt(self.unit))
+        left, channel = observation.residual * scale, observation.channel * scale
         pss_gain = None if shares_pss(observation) else self.pss_gain or None
         residual = measure(left, channel, observation.pci % 3, self.whitening, pss_gain)
-        signal = signal_power(observation) / (self.unit * self.snr)
+        own_power = observation.signal_power * later_share(channel)
+        signal = own_power / (self.unit * self.snr)
         load = signal + observation.neighbour_power / (self.unit * self.snr)
         # Under a strong jammer, the "signal" may be the jammer, and must not excuse it.
         expected, level_std = self.level.expect(load if measurable(observation) else min(load, 1.0))
@@ -113,12 +109,14 @@ class Baseline:
             slack = math.log1p(10 * doubt / ratio)
             shape_error -= shape_error.clip(-slack, slack)
         shape_std = np.maximum(np.sqrt(self.shape_var), SHAPE_STD)
+        shape_z = shape_error / shape_std
         return Comparison(
             residual=residual,
             raw=power(left),
             colour=self.colour,
             unit=self.unit,
             signal_power=self.signal_power,
+            own_power=own_power,
             signal=signal,
             load=load,
             pss_gain=pss_gain,
@@ -127,8 +125,9 @@ class Baseline:
             level_z=math.log(ratio) / level_std,
             level_std=level_std,
             wander=math.sqrt(self.level.spread),
-            shape_z=shape_error / shape_std,
+            shape_z=shape_z,
             shape_std=shape_std,
+            unevenness=max(*shape_z.tolist(), -float(shape_z[_TWO_SIDED])),
         )
 
     def follow(self, clean: Comparison, elapsed_s: float) -> None:
@@ -142,7 +141,7 @@ class Baseline:
         self.colour = self.colour + weight * (clean.raw / clean.residual.level - self.colour)
         if self.count % 16 == 0:
             # Only the product of colour and level is measured, so the two would drift apart.
-            usual = float(np.median(self.colour / NOISE_SHARE))
+            usual = float(np.partition((self.colour / NOISE_SHARE).ravel(), 480)[480])  # median
             if 0.1 < usual < 10:
                 self.colour = self.colour / np.float32(usual)
                 self.level.scale(usual)

@@ -37,7 +37,7 @@ class Reading:
     since_s: float | None = None  # when this trouble began, if that was during learning
     stranger_power: float = 0.0  # of a neighbour whose traffic it has shown
     moved: bool = False  # whether the baseline has just followed a change of gain
-    emerged: bool = False  # whether it shows that the SSBs missed just before it were buried
+    buried: int = 0  # how many of the SSBs missed just before it it shows to have been jammed
 
 
 class Beam:
@@ -59,16 +59,16 @@ class Beam:
         self._cfo_hz: float | None = None
         self._since_s: float | None = None
 
-    def vet(self, o: Observation) -> Observation:
+    def _vet(self, o: Observation) -> Observation:
         """`o`, or a blank if its samples are too large to have come from the same radio."""
         usual = self.baseline.signal_power + self.baseline.unit if self.baseline else math.inf
         absurd = o.signal_power + o.noise_power > _BEYOND_RANGE * usual and not measurable(o)
         return o.blanked() if absurd else o
 
     def read(self, observation: Observation, company: Company = _ALONE) -> Reading:
-        o = self.vet(observation)
+        o = self._vet(observation)
         elapsed_s, self.last_s = o.time_s - self.last_s, o.time_s
-        emerged = self._burial.note(o)
+        buried = self._burial.note(o)
         if o.blank:
             return Reading(o)
         self._excuses.note(o)
@@ -105,7 +105,7 @@ class Beam:
             self._since_s = None
         stranger_power = self._excuses.stranger_share(o) * comparison.signal_power
         return Reading(
-            o, comparison, standing, self._since_s, stranger_power, moved is not None, emerged
+            o, comparison, standing, self._since_s, stranger_power, moved is not None, buried
         )
 
     def _learn(self, o: Observation) -> Baseline | None:

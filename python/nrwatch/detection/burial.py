@@ -26,43 +26,39 @@ class Burial:
 
     def __init__(self) -> None:
         self._found_s = -math.inf
-        self._misses = self._loud = self._silent = 0
-        self._loudest = 0.0
-        self._profile: waveform.Wave = np.zeros(1, np.complex128)
+        self._misses = self._silent = 0
+        self._loud: list[float] = []  # what was in the last windows, while it outdid the cell
+        self._profile: waveform.Wave = np.zeros(1, np.complex128)  # summed over those
 
-    def note(self, o: Observation) -> bool:
-        """To be told of every SSB. True if this one shows that those just before it were buried:
-        it has come when it was due, and what was in its place has gone."""
+    def note(self, o: Observation) -> int:
+        """To be told of every SSB. Returns how many just before it this one shows to have been
+        buried: it has come when it was due, and what was in its place has gone."""
         if not o.found:
             self._misses += 1
+            self._silent += o.blank
             if not in_step(o.time_s - self._found_s):
                 self._found_s = -math.inf  # the window was somewhere else
-            self._silent += o.blank
-            return False
-        quieter = o.noise_power + o.signal_power < self._loudest / 2
-        emerged = quieter and in_step(o.time_s - self._found_s)
-        self._found_s = o.time_s
-        if self._misses:
-            self._misses = self._loud = self._silent = 0
-            self._loudest, self._profile = 0.0, 0 * self._profile
-        return emerged
+            return 0
+        gone = self._loud and o.noise_power + o.signal_power < max(self._loud) / 2
+        buried = len(self._loud) if gone and in_step(o.time_s - self._found_s) else 0
+        self._found_s, self._misses, self._silent, self._loud = o.time_s, 0, 0, []
+        return buried
 
     def standing(self, o: Observation, c: Comparison, company: Company) -> Standing:
         """Of an SSB that was not found."""
         if self._silent >= _SILENT and c.ratio < _LARGEST_STEP:
             return Standing.UNSEEN  # with no cell to go by, this may be a change of gain
         excess = (c.ratio - 1) * c.expected * c.unit / MARGIN
-        if excess > max(c.signal_power, o.neighbour_power, company.neighbour_power):
-            self._loudest = max(self._loudest, o.noise_power)
-        if excess < max(c.signal_power, o.neighbour_power, company.strongest_power):
-            self._silent += c.ratio < 2 and not self._loudest
+        if excess < max(c.signal_power, o.neighbour_power, company.neighbour_power):
+            self._silent += c.ratio < 2 and not self._loud
+            self._loud = []
             return Standing.UNSEEN
-        self._loud += 1
-        if self._loud > _PATIENCE_WITH_OFDM:
-            return Standing.PLAIN
-        wave = waveform.normalized(waveform.interference(o, c))
-        self._profile = self._profile + waveform.prefix_profile(wave)
-        if self._misses == 1:
+        if len(self._loud) < _PATIENCE_WITH_OFDM:
+            profile = waveform.prefix_profile(waveform.normalized(waveform.interference(o, c)))
+            self._profile = self._profile + profile if self._loud else profile
+            self._loud.append(o.noise_power)
+        if self._misses == 1 or excess < company.strongest_power:
             return Standing.UNSEEN
-        ofdm = np.abs(self._profile).max() > _PREFIXES * self._loud
-        return Standing.LIKELY if ofdm or self._loud < _PATIENCE else Standing.PLAIN
+        ofdm = np.abs(self._profile).max() > _PREFIXES * len(self._loud)
+        sure = len(self._loud) >= (_PATIENCE_WITH_OFDM if ofdm else _PATIENCE)
+        return Standing.PLAIN if sure else Standing.LIKELY

@@ -163,12 +163,7 @@ class Detector:
         return self._beams[key]
 
     def _read(self, o: Observation) -> Reading:
-        beam = self._beam(o)
-        o = beam.vet(o)
         cells = self._cells.setdefault((o.ssb_offset_hz, o.scs_hz), {})
-        if o.found:
-            # A jammer may add a PSS, and noise adds to the measure of a cell far below it.
-            _note_peak(cells, o.pci, max(signal_power(o) - o.noise_power / 20, 0.0), o.time_s)
         # A cell sends no traffic on its own SSB.
         others = (
             power
@@ -176,7 +171,12 @@ class Detector:
             if pci != o.pci and pci not in o.neighbours and o.time_s - seen_s < MEMORY_S
         )
         strongest = max((power for power, _ in cells.values()), default=0.0)
-        reading = beam.read(o, Company(strongest, max(others, default=0.0)))
+        reading = self._beam(o).read(o, Company(strongest, max(others, default=0.0)))
+        if (o := reading.observation).found:
+            c = reading.comparison
+            # Noise adds to the measure of a cell that is far below it.
+            power = (c.own_power if c else signal_power(o)) - o.noise_power / 20
+            _note_peak(cells, o.pci, max(power, 0.0), o.time_s)
         if reading.stranger_power:
             _note_peak(cells, _STRANGER, reading.stranger_power, o.time_s)
         return reading
@@ -188,7 +188,7 @@ class Detector:
         if not self._scorer.guarded and standing is not Standing.UNSEEN:
             standing = Standing.PLAIN
         if score <= self.threshold(o.period_s) or standing is Standing.USUAL:
-            alarms = self._incidents.confirm(o) if reading.emerged else []
+            alarms = self._incidents.confirm(o, reading.buried) if reading.buried else []
             self._incidents.clean(o, not reading.moved)
             return "clear" if o.found else "lost", alarms
 

@@ -11,7 +11,6 @@ from nrwatch.detection.baseline import decibels
 from nrwatch.detection.events import CellHit, Pictures
 from nrwatch.detection.kinds import Hit, band, classify
 from nrwatch.detection.pictures import draw
-from nrwatch.detection.residual import signal_power
 from nrwatch.nr.grid import SYNC
 from nrwatch.receiver.channel import NOISE_SHARE
 from nrwatch.receiver.types import Observation
@@ -68,7 +67,7 @@ class _BeamSums:
             return False
         if len(rises_db) < _STEP_HITS:
             return True
-        cell = statistics.mean(signal_power(hit.observation) for hit in self._moved)
+        cell = statistics.mean(hit.comparison.own_power for hit in self._moved)
         return decibels(cell / self.signal_power) / rises_db[0] > 0.5
 
     def _take(self, hit: Hit) -> None:

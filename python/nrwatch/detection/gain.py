@@ -19,7 +19,7 @@ _FAR, _FAR_SSBS = 10.0, 25  # no jammer changes the cell's power by this much fo
 _SAME_STEP_S = 1.0
 _CHECKS, _LEAST_SHORT, _MOST_SHORT = 8, 1.15, 6.0
 _SIGNAL_TRUST = 100  # SSBs that the mean power of the cell counts for, after a step
-_PLAIN_DB = 5.0
+_PLAIN_DB, _LOUD = 5.0, 3.0  # a rise of the floor, and of the cell, that may hide a step
 _EMPTY_STD = 0.1  # of the mean power of 130 elements
 _MISFIT = 3.0  # a residual this far from what a new gain would give refutes it
 
@@ -205,6 +205,8 @@ class GainWatch:
             step.uneven = True  # once may be a peak that clipped, or a neighbour
             return step
 
+        if step is None and _still(c.ratio, c) and c.signal <= _LOUD * baseline.mean_signal:
+            return None  # as nearly every SSB is
         rise = _floor_rise(baseline, c)
         # What is in doubt is an upper bound, and mostly far above what is really left over.
         raw = c.residual.level / c.expected
@@ -214,7 +216,7 @@ class GainWatch:
         below_db = min(slack_db, 3.5)
         agrees = step and least_db - slack_db <= step.level_db <= level_db + below_db
         # At high SNR, much of the residual is put down to the cell's power, which a step raises.
-        masked = least_db > _PLAIN_DB and (agrees or c.signal > 3 * baseline.mean_signal)
+        masked = least_db > _PLAIN_DB and (agrees or c.signal > _LOUD * baseline.mean_signal)
         if _still(raw if agrees else c.ratio, c) and not masked:
             return None
         if step is None or not agrees:

@@ -116,13 +116,15 @@ class Incidents:
         history.deferred.append(hit)
         return self._count(history, 1, since_s)
 
-    def confirm(self, observation: Observation) -> list[Event]:
-        """This beam's hits since its last clean SSB were jammed beyond doubt."""
+    def confirm(self, observation: Observation, count: int) -> list[Event]:
+        """So many of this beam's hits since its last clean SSB were jammed beyond doubt."""
         history = self._beams[beam_key(observation)]
         while not self._episode and history.recent and (run := history.recent[-1]):
             history.recent.pop()
             history.deferred, history.missed = run.hits + history.deferred, run.hits[0].missed
-        return self._count(history, len(history.deferred), None) if history.deferred else []
+        if count < VOTES:
+            del history.deferred[:-count]
+        return self._count(history, count, None) if history.deferred else []
 
     def _count(self, history: _History, sure: int, since_s: float | None) -> list[Event]:
         new = history.end_run(sure).hits

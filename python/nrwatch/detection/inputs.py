@@ -31,19 +31,17 @@ def _residual_row(reading: Reading) -> Floats | None:
     # The rise that would be as surprising at a steady site, so that all sites look alike.
     rise = math.exp(min(comparison.level_z * LEVEL_STD, 12.0))
     row = np.empty((7, 240), np.float32)
-    np.log1p(residual.planes * np.float32(rise), out=row[:6])
-    unsteadiness = np.log(comparison.shape_std / SHAPE_STD)
-    statistics = np.empty(_STATISTICS)
-    statistics[:7] = comparison.shape_z
-    statistics[7] = comparison.level_z
-    statistics[:8] = np.arcsinh(statistics[:8] / 4)
-    statistics[8:] = (
+    np.log(residual.planes * np.float32(rise) + np.float32(1), out=row[:6])
+    unsteadiness = (comparison.shape_std / SHAPE_STD).tolist()
+    surprises = [math.asinh(z / 4) for z in (*comparison.shape_z.tolist(), comparison.level_z)]
+    statistics = [
+        *surprises,
         math.log(comparison.level_std / LEVEL_STD),
-        unsteadiness[:5].max(),
-        unsteadiness[5:].max(),
-        max(statistics[7], math.asinh(comparison.unevenness / 4)),
-    )
-    row[6].reshape(_STATISTICS, -1)[:] = statistics[:, None]
+        math.log(max(unsteadiness[:5])),
+        math.log(max(unsteadiness[5:])),
+        max(surprises[-1], math.asinh(comparison.unevenness / 4)),
+    ]
+    row[6].reshape(_STATISTICS, -1).T[:] = statistics
     return row
 
 

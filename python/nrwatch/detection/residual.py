@@ -33,12 +33,16 @@ def power(values: NDArray[np.complexfloating]) -> Floats:
     return squared
 
 
+def later_share(channel: Samples) -> float:
+    """The cell's power without its PSS, which anyone can send, over its power with it."""
+    whole = energy(channel)
+    return energy(channel[1:]) / (whole * _LATER_SHARE) if 0 < whole < math.inf else 0.0
+
+
 def signal_power(observation: Observation) -> float:
-    """The cell's power per element. The PSS is left out, because anyone can send one."""
-    first, later = observation.channel[0], observation.channel[1:]
+    """The cell's power per element, without the PSS."""
     unit = np.float32(1 / (math.sqrt(observation.signal_power) or 1.0))  # keeps squares in range
-    of_pss, rest = energy(first * unit), energy(later * unit)
-    return observation.signal_power * rest / ((of_pss + rest) * _LATER_SHARE) if rest else 0.0
+    return observation.signal_power * later_share(observation.channel * unit)
 
 
 def shares_pss(observation: Observation) -> bool:

@@ -49,28 +49,42 @@ class TrafficTest:
         self._expected = self._patchiness = 0.0
         self._blocks = np.zeros(0)
         self._parts: deque[Reals] = deque(maxlen=_STEADY_AFTER)
-        self._count = 0
+        self._count = self._other = 0  # SSBs examined, and those in a row that held no traffic
         self._last_s = self.inferred_s = -math.inf
         self.inferred_share = 0.0  # of our cell's power, so that it outlasts a change of gain
 
     def source(self, o: Observation, c: Comparison, neighbour_power: float) -> Source:
         """Of the interference in an SSB whose residual is raised."""
-        usual = c.expected * c.unit
         if o.time_s - self.inferred_s > MEMORY_S:
             self.inferred_share = 0.0
-        excess = (c.ratio - 1) * usual
+        excess = (c.ratio - 1) * c.expected * c.unit
         known = excess < MARGIN * max(neighbour_power, self.inferred_share * c.signal_power)
         # An uncancelled neighbour's SSB has a PSS too, but it fills the other symbols as well.
         matches = c.shape_z[SHAPES.index("pss_peak")] > _FALSE_PSS_Z
         if (matches and c.ratio < 1.5) or (not known and excess > MARGIN * c.signal_power):
             return Source.OTHER
+        if self._other >= _STEADY_AFTER and o.time_s - self._last_s < 3.5 * o.period_s:
+            return Source.OTHER  # a look now and then will do, as each costs more than a detection
+        source = self._examine(o, c, known, matches)
+        self._other = self._other + 1 if source is Source.OTHER else 0
+        return source
+
+    def _examine(self, o: Observation, c: Comparison, known: bool, matches: bool) -> Source:
+        """`known`: a neighbour could be this strong. `matches`: the residual looks like a PSS."""
+        usual = c.expected * c.unit
+        excess = (c.ratio - 1) * usual
+        if o.time_s - self._last_s > 10 * o.period_s:
+            self._profile, self._expected = 0 * self._profile, 0.0
+            self._count = self._other = 0
+            self._parts.clear()
+        self._last_s = o.time_s
         wave = waveform.normalized(waveform.interference(o, c))
         alone = c.residual.grid[0].mean() > 2
         if (matches or alone) and waveform.pss_share(wave) > waveform.PSS_SHARE:
             return Source.OTHER
 
         latest = waveform.prefix_profile(wave)
-        self._add(o, c, latest)
+        self._add(c, latest)
         profile = np.abs(self._profile)
         in_step = profile[_IN_STEP].max()
         hidden = excess < _HIDDEN * c.signal_power
@@ -114,11 +128,7 @@ class TrafficTest:
         spread = np.median(np.square((parts - np.median(parts)) / c.residual.level).mean(axis=1))
         return bool(spread > 3.5 * (_PART_VAR + (c.level_std / c.ratio) ** 2))
 
-    def _add(self, o: Observation, c: Comparison, profile: waveform.Wave) -> None:
-        if o.time_s - self._last_s > 10 * o.period_s:
-            self._profile, self._expected, self._count = 0 * self._profile, 0.0, 0
-            self._parts.clear()
-        self._last_s = o.time_s
+    def _add(self, c: Comparison, profile: waveform.Wave) -> None:
         self._profile = _FORGETTING * self._profile + profile
         self._expected = _FORGETTING * self._expected + max(1 - 1 / c.ratio, 0.0)
         blocks = c.residual.grid.reshape(4, 20, 12).mean(axis=(0, 2))

@@ -1,7 +1,6 @@
 """The interference as a waveform, and the marks that different kinds of signal leave on it."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from nrwatch.detection.baseline import Comparison
@@ -18,7 +17,9 @@ PSS_SHARE = 0.15  # of its energy, above which interference is taken for a PSS
 LENGTH = 4 * SYMBOL
 _WITH_PREFIX = (np.arange(SYMBOL) - PREFIX + snippet.EARLY) % FFT_SIZE
 _SEAMS = (np.arange(LENGTH) + snippet.EARLY) % SYMBOL < PREFIX
-IN_BAND = np.abs(np.fft.fftfreq(LENGTH) * FFT_SIZE + 0.5) < 120.5
+_IN_BAND, _PASSED = (
+    np.abs(np.fft.fftfreq(n) * FFT_SIZE + 0.5) < 120.5 for n in (LENGTH, snippet.LENGTH)
+)
 _SLOW = np.linalg.qr(np.vander(np.linspace(-1, 1, LENGTH), 3))[0].T  # a tone's error in frequency
 
 
@@ -32,10 +33,10 @@ def interference(observation: Observation, comparison: Comparison) -> Wave:
         )
     wave = (o.samples - snippet.modulate(cells)[:, _WITH_PREFIX].ravel()).astype(np.complex128)
     usual = c.colour.mean(axis=0)
-    for carrier in np.flatnonzero(usual > 3 * np.median(usual)):
+    for carrier in np.flatnonzero(usual > 3 * np.partition(usual, 120)[120]):
         if usual[carrier] == usual[max(carrier - 1, 0) : carrier + 2].max():
             wave = _without_tone(wave, int(carrier))
-    return np.fft.ifft(np.fft.fft(wave) * IN_BAND)
+    return np.fft.ifft(np.fft.fft(wave, snippet.LENGTH) * _PASSED)[:LENGTH]  # 1644 is a slow size
 
 
 def _without_tone(wave: Wave, carrier: int) -> Wave:
@@ -64,7 +65,8 @@ def prefix_profile(unit: Wave) -> Wave:
     unit = normalized(unit / np.maximum(size * _SEAMS, limit))
     lagged = unit[:-FFT_SIZE].conj() * unit[FFT_SIZE:]
     folded = (lagged - lagged.mean())[: 3 * SYMBOL].reshape(3, SYMBOL).mean(axis=0)
-    profile: Wave = sliding_window_view(np.r_[folded, folded[: PREFIX - 1]], PREFIX).mean(axis=1)
+    sums = np.concatenate([[0], folded, folded[: PREFIX - 1]]).cumsum()
+    profile: Wave = (sums[PREFIX:] - sums[:-PREFIX]) / PREFIX
     return profile
 
 
@@ -94,6 +96,6 @@ def chirp_cumulants(unit: Wave) -> Wave:
 
 def spectrum(unit: Wave) -> NDArray[np.float64]:
     """The share of the power in each bin of the band, lowest first: 4.3 bins to a subcarrier."""
-    bins = np.fft.fftshift(power(np.fft.fft(unit * np.hanning(LENGTH))))[np.fft.fftshift(IN_BAND)]
+    bins = np.fft.fftshift(power(np.fft.fft(unit * np.hanning(LENGTH))))[np.fft.fftshift(_IN_BAND)]
     shares: NDArray[np.float64] = bins / (bins.sum() or 1.0)
     return shares

@@ -16,8 +16,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nrwatch.errors import InputError
-from nrwatch.models.files import MAX_BYTES, load_weights, require_modest
 from nrwatch.models.dropout import draw_mask
+from nrwatch.models.files import MAX_BYTES, load_weights, require_modest
 from nrwatch.models.tiled import Tiled, TiledTranspose
 from nrwatch.stored import read_stored
 

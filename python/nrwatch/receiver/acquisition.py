@@ -14,7 +14,7 @@ from nrwatch.receiver.false_pss import lone_pss
 from nrwatch.receiver.search import Candidate
 from nrwatch.receiver.track import LONGEST_PERIOD, Fix, Track
 from nrwatch.receiver.types import Sighting
-from nrwatch.receiver.watch import Watch
+from nrwatch.receiver.watch import Plan, Watch
 from nrwatch.receiver.window import Readable
 
 MAX_TRACKS = 128
@@ -94,20 +94,10 @@ class Acquisition:
         while (start := self._start) < limit:
             stop = min(start + self._slice, window.end)
             seen = self._follow(window, stop)
-            first = start - math.ceil(_OVERLAP_S * self._config.rate_hz)
-            candidates = [
-                candidate
-                for searcher, bands in self._watch.plan(self._index, self._tracks)
-                for candidate in searcher.search(window, first, stop, bands)
-            ]
-            for candidate in sorted(candidates, key=lambda c: -c.pss - c.sss):
-                wanted = candidate.sss and self._config.pci in (None, candidate.pci)
-                if wanted and (sighting := self._acquire(window, candidate)):
-                    seen.append(sighting)
-            if lone := lone_pss(window, self._config.rate_hz, candidates, self._tracks):
-                self._false_pss.update([lone])
-                self._watch.look_closer(self._index, 2 * LONGEST_PERIOD)
-            seen += self._stand_ins(start)
+            if plan := self._watch.plan(self._index, self._tracks):
+                seen += self._search(window, plan, start, stop)
+            if self._config.expected or self._mislaid:
+                seen += self._stand_ins(start)
             for sighting in sorted(seen, key=_order):
                 if self._whole(sighting, window):
                     power = self._false_pss.pop(sighting.ssb_offset_hz, None)
@@ -116,6 +106,23 @@ class Acquisition:
                     )
             self._index += 1
         return sightings
+
+    def _search(self, window: Readable, plan: Plan, start: int, stop: int) -> list[Sighting]:
+        first = start - math.ceil(_OVERLAP_S * self._config.rate_hz)
+        candidates = [
+            candidate
+            for searcher, bands in plan
+            for candidate in searcher.search(window, first, stop, bands)
+        ]
+        seen = []
+        for candidate in sorted(candidates, key=lambda c: -c.pss - c.sss):
+            wanted = candidate.sss and self._config.pci in (None, candidate.pci)
+            if wanted and (sighting := self._acquire(window, candidate)):
+                seen.append(sighting)
+        if lone := lone_pss(window, self._config.rate_hz, candidates, self._tracks):
+            self._false_pss.update([lone])
+            self._watch.look_closer(self._index, 2 * LONGEST_PERIOD)
+        return seen
 
     def _stand_ins(self, start: int) -> list[Sighting]:
         """Once a period, a window on each expected carrier where nothing is being tracked."""

@@ -26,10 +26,11 @@ def is_alive(samples: Samples) -> bool:
 def has_dropout(window: Readable, rate_hz: float, sighting: Sighting) -> bool:
     """Whether zeros or denormals stand for part of the SSB, whose hole would pass for jamming."""
     length = int(SSB_SYMBOLS * (1 + CP_FRACTION) * rate_hz / sighting.scs_hz)
-    exponents = window.take(round(sighting.sample), length).view(np.uint64) & _EXPONENTS
-    zeros = length - np.count_nonzero(exponents)
-    if zeros < _DROPOUT:
+    words = window.take(round(sighting.sample), length).view(np.uint64)
+    if (words[::_DROPOUT] & _EXPONENTS).all():
         return False
+    exponents = words & _EXPONENTS
+    zeros = length - np.count_nonzero(exponents)
     runs = np.diff(np.flatnonzero(exponents), prepend=-1, append=length) - 1
     # A converter with too little gain also gives zeros, but most of those are scattered.
     return bool(runs[runs >= _DROPOUT].sum() > zeros / 2)

@@ -17,6 +17,7 @@ from nrwatch.receiver.snippet import FFT_SIZE, PREFIX
 from nrwatch.receiver.types import Samples, Sighting
 from nrwatch.receiver.window import Readable
 
+_STOPBAND_DB = 40.0  # enough to find prefixes by, in half the time
 _INDEPENDENT = 60  # samples in the four prefixes, at the SSB's bandwidth
 _PATH_SPREAD = 2.0  # snippet samples: multipath blurs the metric's peak by about this much
 
@@ -49,7 +50,9 @@ class SchmidlCox:
         if not sighting.found:
             return sighting
         scs_hz, frequency_hz = sighting.scs_hz, sighting.ssb_offset_hz + sighting.cfo_hz
-        samples, _ = snippet.cut(window, self._rate_hz, scs_hz, sighting.sample, frequency_hz)
+        samples, _ = snippet.cut(
+            window, self._rate_hz, scs_hz, sighting.sample, frequency_hz, _STOPBAND_DB
+        )
         delay, coherence, cfo = _kernels.prefix_peak(samples)
         rho = min(coherence, 0.999)
         if rho < 0.3:  # no better than noise gives

@@ -17,6 +17,7 @@ Plan = list[tuple[Searcher, list[Band]]]
 _DEFAULT_PERIOD = 4  # half-frames: the 20 ms that a phone assumes (TS 38.213, 4.1)
 _OPENING_CPU_S = 0.4  # spent on the whole band after the first cell, looking for slower ones
 _LOST_LOAD = 0.1  # cores for the whole band, at least, while no cell is in sight
+_LOST_NEAR_LOAD = 0.02  # and for the tracked frequencies
 _RETUNE_REACH = 6.5  # subcarriers: while no cell is in sight, the radio may have been fine-tuned
 _NEAR_LOAD = 0.145  # by default the tracked frequencies get one half-frame in fifteen
 
@@ -32,7 +33,12 @@ class Watch:
         self._searchers = {scs: Searcher(config.rate_hz, scs) for scs in config.spacings_hz}
         self._wide = [(s, s.bands(config.spans_hz(scs))) for scs, s in self._searchers.items()]
         self._load = sum(searcher.load(bands) for searcher, bands in self._wide)
-        self._budget = config.watch_load
+        budget = config.watch_load
+        self._strides = _stride(self._load, budget), _stride(_NEAR_LOAD, budget)
+        self._lost_strides = (
+            _stride(self._load, max(budget, _LOST_LOAD)),
+            _stride(_NEAR_LOAD, max(budget, _LOST_NEAR_LOAD)),
+        )
         affordable = int(_OPENING_CPU_S / (self._load * HALF_FRAME_S))
         self._opening = min(max(affordable, _DEFAULT_PERIOD), LONGEST_PERIOD)
         self._wide_until = self._near_until = 0
@@ -57,8 +63,7 @@ class Watch:
             self._wide_until = index + self._opening
             return self._wide if index % self._blind_stride == 0 else []
         in_sight = any(not track.misses for track in tracks)
-        stride = _stride(self._load, self._budget if in_sight else max(self._budget, _LOST_LOAD))
-        near_stride = _stride(_NEAR_LOAD, self._budget if in_sight else max(self._budget, 0.02))
+        stride, near_stride = self._strides if in_sight else self._lost_strides
         near_due = index <= self._near_until or index % near_stride == 0
         if not in_sight:  # the hints that narrowed the search may not reach a fine-tuned cell
             wide = self._wide if index <= self._wide_until or index % stride == 0 else []

@@ -3,14 +3,8 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from nrwatch import _kernels
 from nrwatch.sim.common import Samples, Seed, amplitude, random_words
-
-# Samples at a time: the temporaries stay in the cache, and in a flowgraph, where each NumPy call
-# hands over the GIL, the calls are few.
-_PIECE = 1 << 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +31,4 @@ def add_awgn(
     variance = reference.re_power * reference.rate_hz / reference.scs_hz
     deviation = math.sqrt(variance) / amplitude(ratio_db)
     words = random_words(seed, start)
-    for first in range(0, len(out), _PIECE):
-        piece = out[first : first + _PIECE]
-        _kernels.add_gaussian(words.random_raw(len(piece)).view(np.uint32), deviation, piece)
+    _kernels.add_gaussian(words.capsule, deviation, out)

@@ -90,6 +90,7 @@ FREE = {
     ("Search", 4, 0),
     ("Downconverter", 0, 0),
     ("Modulator", 3, 0),
+    ("add_gaussian", 2, 0),
     ("count_extremes", 0, 0),
     ("find_tones", 2, 1),
     ("fit", 2, 1),

@@ -12,50 +12,21 @@ from nrwatch.blocks.sources import CaptureSource, PipeSource, SimulatedCell
 from nrwatch.blocks.streams import Inlet, Tag
 from nrwatch.detection import Detector, DetectorConfig
 from nrwatch.detection.events import Event
+from nrwatch.detection.judge import LIVE_EVERY_S, RECORDING_EVERY_S, Judge
 from nrwatch.io.captures import Capture
 from nrwatch.io.live import LiveSource
 from nrwatch.io.pipe import Pipe
 from nrwatch.receiver import Observation, SearchConfig
-from nrwatch.receiver.health import is_alive
 from nrwatch.receiver.meter import Level, measure
 from nrwatch.receiver.stream import StreamReceiver
 from nrwatch.receiver.types import Samples
 from nrwatch.sim import Scene
 
-_JUDGE_EVERY_S = 0.25  # of a recording: each call of the model has a fixed cost
-_LIVE_JUDGE_EVERY_S = 0.04
-
-
-class _Judge:
-    """Gathers what the receiver hears, and gives it to the detector every so often."""
-
-    def __init__(
-        self, config: DetectorConfig, every_s: float, on_events: Callable[[list[Event]], None]
-    ) -> None:
-        self._detector, self._every_s, self._on_events = Detector(config), every_s, on_events
-        self._waiting: list[Observation | Event] = []
-        self._judged_s = 0.0
-
-    def add(self, samples: Samples, heard: Iterable[Observation | Event], now_s: float) -> None:
-        self._waiting += heard
-        self._detector.hear(is_alive(samples))
-        if now_s - self._judged_s >= self._every_s or not len(samples):
-            waiting, self._waiting, self._judged_s = self._waiting, [], now_s
-            self._deliver(self._detector.push(waiting, now_s))
-
-    def finish(self, heard: Iterable[Observation | Event], end_s: float) -> None:
-        events = self._detector.push(self._waiting, end_s) + self._detector.push(heard)
-        self._deliver(events + self._detector.flush(end_s))
-
-    def _deliver(self, events: list[Event]) -> None:
-        if events:
-            self._on_events(events)
-
 
 def run_detection(
     source: Capture | LiveSource | Pipe | tuple[Scene, float],
     search_config: SearchConfig,
-    detector_config: DetectorConfig,
+    detector_config: DetectorConfig | Detector,
     on_events: Callable[[list[Event]], None],
     on_progress: Callable[[int], None] | None = None,
     on_samples: Callable[[int, Samples], None] | None = None,
@@ -69,9 +40,12 @@ def run_detection(
     SIGINT and SIGTERM flush the receiver and close open incidents. Live, that is the normal end;
     otherwise KeyboardInterrupt follows.
     """
-    every_s = _LIVE_JUDGE_EVERY_S if isinstance(source, LiveSource | Pipe) else _JUDGE_EVERY_S
+    every_s = LIVE_EVERY_S if isinstance(source, LiveSource | Pipe) else RECORDING_EVERY_S
     every_s = 0.0 if isinstance(source, tuple) else every_s
-    judge = _Judge(detector_config, every_s, on_events)
+    detector = (
+        detector_config if isinstance(detector_config, Detector) else Detector(detector_config)
+    )
+    judge = Judge(detector, every_s, on_events)
 
     def step(
         samples: Samples, heard: Iterable[Observation | Event], end: int, now_s: float

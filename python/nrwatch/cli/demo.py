@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
 
     from nrwatch.blocks.flowgraphs import run_detection
     from nrwatch.cli.output import Output
-    from nrwatch.detection import Detector, DetectorConfig
+    from nrwatch.detection import Detector
     from nrwatch.detection.events import Incident
     from nrwatch.receiver import SearchConfig
 
@@ -39,8 +39,7 @@ def run(args: argparse.Namespace) -> int:
     # The receiver is told only what a radio would know.
     search = SearchConfig(rate_hz=scene.rate_hz, frequency_hz=scene.frequency_hz)
     print(_introduce(scene), flush=True)
-    config = DetectorConfig()
-    Detector(config)  # loads torch before the clock starts
+    detector = Detector()  # loads torch before the clock starts
     incidents: list[Incident] = []
     with Output(search, round(_DURATION_S * scene.rate_hz), as_json=False) as output:
 
@@ -49,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
             output.add(events)
 
         source = (scene, _DURATION_S)
-        output.finish(run_detection(source, search, config, on_events, output.show_progress))
+        output.finish(run_detection(source, search, detector, on_events, output.show_progress))
     print(_compare(scene, incidents))
     return 0
 

@@ -105,9 +105,8 @@ def run(args: argparse.Namespace) -> int:
     from nrwatch.cli.output import Output
     from nrwatch.detection import Detector
 
-    config = detector_config(args)
-    # Checks the model and loads torch before the clock starts.
-    start = start_record(args, source, Detector(config).threshold())
+    detector = Detector(detector_config(args))  # loads torch before the clock starts
+    start = start_record(args, source, detector.threshold())
     with (
         open_sensor(args, start, capture) as sensor,
         Output(search, source.sample_count, args.json) as output,
@@ -124,7 +123,7 @@ def run(args: argparse.Namespace) -> int:
                 sensor.progress(samples)
 
         remember = sensor.evidence.remember if sensor and sensor.evidence and not capture else None
-        samples = run_detection(source, search, config, on_events, on_progress, remember)
+        samples = run_detection(source, search, detector, on_events, on_progress, remember)
         summary = output.finish(samples, source=start["input"], run=start)
         if sensor:
             sensor.finish(summary)

@@ -1,7 +1,6 @@
 """detect on many recordings: each one's records go to a file, which is then passed on in order."""
 
 import argparse
-import gc
 import sys
 import tempfile
 import time
@@ -110,21 +109,20 @@ def detect_file(shared: argparse.Namespace, recording: Path, folder: Path) -> Pa
     path = result_path(folder, recording, sorted((vars(shared) | digests).items()), ".jsonl")
     if not path.exists():
         _detect(argparse.Namespace(**vars(shared), input=str(recording), name=recording.stem), path)
-        gc.collect()  # a flowgraph is a cycle of few objects with large buffers, so they pile up
     return path
 
 
 def _detect(args: argparse.Namespace, path: Path) -> None:
     source, search = open_guided(args)
 
-    from nrwatch.blocks.flowgraphs import run_detection
+    from nrwatch.batch.recording import detect_recording
     from nrwatch.detection import Detector
     from nrwatch.detection.events import Event
     from nrwatch.io.captures import Capture
 
     assert isinstance(source, Capture)
-    config, recorder = detector_config(args), Recorder()
-    start = start_record(args, source, Detector(config).threshold())
+    detector, recorder = Detector(detector_config(args)), Recorder()
+    start = start_record(args, source, detector.threshold())
     with atomic_write(path, "w") as file:
 
         def store(records: Sequence[Record]) -> None:
@@ -137,7 +135,8 @@ def _detect(args: argparse.Namespace, path: Path) -> None:
 
         with Sensor(SensorConfig(heartbeat_s=args.heartbeat), start, source, store) as sensor:
             began_s = time.perf_counter()
-            samples = run_detection(source, search, config, on_events, sensor.progress)
+            detect_recording(source, search, detector, on_events, sensor.progress)
+            samples = source.sample_count
             elapsed_s = time.perf_counter() - began_s
             sensor.finish(summary_record(recorder.counts, samples, search.rate_hz, elapsed_s))
 

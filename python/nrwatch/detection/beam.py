@@ -59,14 +59,14 @@ class Beam:
         self._cfo_hz: float | None = None
         self._since_s: float | None = None
 
-    def _vet(self, o: Observation) -> Observation:
+    def vet(self, o: Observation) -> Observation:
         """`o`, or a blank if its samples are too large to have come from the same radio."""
         usual = self.baseline.signal_power + self.baseline.unit if self.baseline else math.inf
         absurd = o.signal_power + o.noise_power > _BEYOND_RANGE * usual and not measurable(o)
         return o.blanked() if absurd else o
 
     def read(self, observation: Observation, company: Company = _ALONE) -> Reading:
-        o = self._vet(observation)
+        o = self.vet(observation)
         elapsed_s, self.last_s = o.time_s - self.last_s, o.time_s
         buried = self._burial.note(o)
         if o.blank:

@@ -14,10 +14,11 @@ from nrwatch.detection.scorers import SCORERS, Scorer, make_scorer
 from nrwatch.evaluation.figures import percent, proportion
 from nrwatch.evaluation.settings import LEAD_IN_S, Record, Settings
 from nrwatch.receiver import snippet
+from nrwatch.receiver.window import SparseWindow
 from nrwatch.sim import Scene, Simulation, Ssb
 from nrwatch.sim.draws import random_jammer, random_site
 from nrwatch.training.markdown import table
-from nrwatch.training.observe import OnDemand, observe
+from nrwatch.training.observe import observe
 
 SNR_DB, TARGET_SJR_DB, FALSE_ALARMS = 20.0, 27, 0.01
 _SITES = 42
@@ -78,7 +79,7 @@ def _own_sjrs_db(
 ) -> list[float | None]:
     """The SJR on each SSB's own grid. For a jammer that comes and goes, that is not the mean."""
     alone = replace(site, snr_db=None, cells=(replace(site.cells[0], power_db=-150, channel=None),))
-    source = OnDemand(Simulation(alone))
+    source = SparseWindow(Simulation(alone).render, site.rate_hz)
     sjrs_db = [jammer and jammer[1] for jammer in jammers]
     for index, (ssb, jammer) in enumerate(zip(sent, jammers, strict=True)):
         if jammer and jammer[0] in _INTERMITTENT:

@@ -26,6 +26,7 @@ from nrwatch.io.metadata import (
 )
 from nrwatch.io.spool import Spool, SpoolError
 from nrwatch.receiver.continuity import Mark
+from nrwatch.receiver.window import SparseWindow
 
 _MIN_RATE_HZ = 1e3  # anything less was meant in millions
 _MAX_HZ = 1e12
@@ -39,7 +40,6 @@ _CONTAINERS = {
     ".sigmf": "sigmf",
 }
 _DECODED = 1 << 16  # I and Q values at a time, so that they stay in the cache
-_STEP_S = 0.1
 
 _log = logging.getLogger(__name__)
 
@@ -122,22 +122,18 @@ class Capture:
         return max(0, min(count, self.sample_count - start))
 
 
-class CaptureReader:
+class CaptureReader(SparseWindow):
     """A recording for `Receiver.read`. Only the samples that are taken are read from the disk."""
 
     def __init__(self, capture: Capture) -> None:
-        self.end = 0
+        super().__init__(self._read, capture.rate_hz)
         self._capture = capture
 
-    def steps(self) -> Iterator[int]:
-        """Move `end` through the recording, 0.1 s at a time, and yield it."""
-        count, step = self._capture.sample_count, math.ceil(_STEP_S * self._capture.rate_hz)
-        while self.end < count:
-            self.end = min(self.end + step, count)
-            yield self.end
+    def steps(self, count: int | None = None) -> Iterator[int]:
+        return super().steps(self._capture.sample_count if count is None else count)
 
-    def take(self, start: int, count: int) -> NDArray[np.complex64]:
-        """`count` samples from `start`, with zeros before the recording and after it."""
+    def _read(self, start: int, count: int) -> NDArray[np.complex64]:
+        """With zeros before the recording and after it."""
         out, before = np.empty(count, np.complex64), max(-start, 0)
         read = self._capture.read_into(start + before, out[before:])
         out[:before] = out[before + read :] = 0

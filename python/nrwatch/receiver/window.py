@@ -1,7 +1,8 @@
 """Random access to the recent past of a stream."""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -10,6 +11,9 @@ import numpy as np
 from nrwatch.receiver.types import Samples
 
 HISTORY_S = 8e-3  # a 5 ms slice, and all that the search and an SSB at its end read beyond it
+_STEP_S = 0.1
+_SPARE_S = 1e-5  # the stages read nearly the same stretch, so the first fetches a little more
+_KEPT, _LONGEST_KEPT_S = 128, 1e-3  # stretches, each of an SSB
 _NOTHING = np.zeros(0, np.complex64)
 
 
@@ -76,6 +80,33 @@ class BorrowedWindow:
     def take(self, start: int, count: int) -> Samples:
         """As `SampleWindow.take`."""
         return _take(start, count, (self.end - len(self._samples), self._samples))
+
+
+class SparseWindow:
+    """A stream with random access, of which only what is taken is fetched, up to `end`."""
+
+    def __init__(self, fetch: Callable[[int, int], Samples], rate_hz: float) -> None:
+        self.end = 0
+        self._fetch, self._rate_hz = fetch, rate_hz
+        self._spare = math.ceil(_SPARE_S * rate_hz)
+        self._kept: deque[tuple[int, Samples]] = deque(maxlen=_KEPT)
+
+    def steps(self, count: int) -> Iterator[int]:
+        """Move `end` to `count`, 0.1 s at a time, and yield it."""
+        while self.end < count:
+            self._kept.clear()
+            self.end = min(self.end + round(_STEP_S * self._rate_hz), count)
+            yield self.end
+
+    def take(self, start: int, count: int) -> Samples:
+        for first, samples in self._kept:
+            if first <= start and start + count <= first + len(samples):
+                return samples[start - first : start - first + count]
+        if count > _LONGEST_KEPT_S * self._rate_hz:
+            return self._fetch(start, count)
+        samples = self._fetch(start - self._spare, count + 2 * self._spare)
+        self._kept.appendleft((start - self._spare, samples))
+        return samples[self._spare : -self._spare]
 
 
 class _Stretch:

@@ -3,30 +3,10 @@
 from collections.abc import Iterator
 
 from nrwatch.receiver import Observation, Receiver, SearchConfig
-from nrwatch.receiver.types import Samples
+from nrwatch.receiver.window import SparseWindow
 from nrwatch.sim import Scene, Simulation
 
 SPARSE_WATCH = 0.001  # a tenth of the default: making the samples that it reads is most of the cost
-_STEP_S = 0.1
-_SPARE_S = 1e-4  # the stages read nearly the same stretch, so the first makes a little more
-
-
-class OnDemand:
-    """A simulation as a stream, of which a receiver may read up to `end`."""
-
-    def __init__(self, simulation: Simulation) -> None:
-        self.end = 0
-        self._simulation = simulation
-        self._spare = round(_SPARE_S * simulation.scene.rate_hz / 10)
-        self._made: list[tuple[int, Samples]] = []
-
-    def take(self, start: int, count: int) -> Samples:
-        for first, made in reversed(self._made):
-            if first <= start and start + count <= first + len(made):
-                return made[start - first : start - first + count]
-        made = self._simulation.render(start - self._spare, count + 2 * self._spare)
-        self._made = [*self._made[-127:], (start - self._spare, made)]
-        return made[self._spare : -self._spare]
 
 
 def hinted(scene: Scene, watch_load: float = SPARSE_WATCH) -> SearchConfig:
@@ -47,8 +27,7 @@ def observe(
     scene: Scene, duration_s: float, config: SearchConfig | None = None
 ) -> Iterator[Observation]:
     """What a receiver reports of the scene's first `duration_s`, less the last few milliseconds."""
-    receiver, source = Receiver(config or hinted(scene)), OnDemand(Simulation(scene))
-    total = round(duration_s * scene.rate_hz)
-    while source.end < total:
-        source.end = min(source.end + round(_STEP_S * scene.rate_hz), total)
+    receiver = Receiver(config or hinted(scene))
+    source = SparseWindow(Simulation(scene).render, scene.rate_hz)
+    for _ in source.steps(round(duration_s * scene.rate_hz)):
         yield from receiver.read(source)

@@ -13,11 +13,12 @@ from nrwatch.detection.incidents import beam_key
 from nrwatch.errors import InputError
 from nrwatch.receiver import Sighting
 from nrwatch.receiver.types import Samples
+from nrwatch.receiver.window import SparseWindow
 from nrwatch.sim import RE_POWER, Cell, Channel, Scene, Simulation
 from nrwatch.sim.common import add_overlap
 from nrwatch.training.dataset import DEFAULT_INPUTS, Dataset, concatenate
 from nrwatch.training.injection import Injector
-from nrwatch.training.observe import OnDemand, hinted
+from nrwatch.training.observe import hinted
 from nrwatch.training.rows import BASELINE_SSBS, RowMaker, can_teach, source_id
 
 VERSION = 1
@@ -84,8 +85,12 @@ def load_sites(path: Path | str | None = None) -> list[Site]:
     return sites
 
 
-class _SsbsOnly(OnDemand):
+class _SsbsOnly(SparseWindow):
     """Shows the search silence between the SSBs. Rendering that would be most of the work."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        super().__init__(simulation.render, simulation.scene.rate_hz)
+        self._simulation = simulation
 
     def take(self, start: int, count: int) -> Samples:
         if count <= _SEARCH_READ:

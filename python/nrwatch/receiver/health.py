@@ -20,7 +20,8 @@ _TAILS = MARGIN + SYMBOL * np.arange(SSB_SYMBOLS)[:, None] + np.arange(11, 21)
 def is_alive(samples: Samples) -> bool:
     """Whether a chunk is more than a constant, going by a few of its samples."""
     some = samples[:: len(samples) // 16 + 1]
-    return bool((np.isfinite(some) & (some != some[:1])).any())
+    finite = some[np.isfinite(some)]
+    return bool((finite != finite[:1]).any())
 
 
 def has_dropout(window: Readable, rate_hz: float, sighting: Sighting) -> bool:

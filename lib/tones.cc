@@ -121,9 +121,11 @@ class Fitter {
 
 }  // namespace
 
-int find_tones(const cf32* residual, const cf32* sent, const Subspace& space, cf32* spread,
+int find_tones(const cf32* grid, const cf32* sent, const Subspace& space, cf32* spread,
                cf32* gathered) {
-  Fitter fitter(residual);
+  Grid rest;
+  if (sent) unfitted(grid, sent, space, rest.data());
+  Fitter fitter(sent ? rest.data() : grid);
   std::vector<Place> places;
   while (places.size() < most) {
     const auto place = strongest(fitter.left());

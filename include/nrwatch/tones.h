@@ -1,4 +1,4 @@
-// Finds steady tones in the residual of a (4, 240) grid.
+// Finds steady tones in a (4, 240) grid, or in its residual.
 #pragma once
 
 #include <nrwatch/channel.h>
@@ -7,8 +7,8 @@ namespace nrwatch {
 
 // Returns how many there are, ten at most. Fills two grids: `spread` with the tones as they were
 // received, and `gathered` with each one's power on the two subcarriers nearest to it.
-// `sent` and `space` are those of the fit that left `residual`. A null `sent` means no such fit.
-int find_tones(const cf32* residual, const cf32* sent, const Subspace& space, cf32* spread,
+// Whatever a channel in `space` makes of `sent` is ignored, unless `sent` is null.
+int find_tones(const cf32* grid, const cf32* sent, const Subspace& space, cf32* spread,
                cf32* gathered);
 
 }  // namespace nrwatch

@@ -205,3 +205,14 @@ def test_pulses_with_a_long_gap_between_their_hits_are_one_incident():
     events = events_of(replace(SITE, jammers=(jammer,)), 2.7)
     assert np.diff(jammed_times(events)).max() > 0.3
     assert sum(isinstance(e, Incident) for e in events) == 1
+
+
+@pytest.mark.parametrize("level_db", [20, 35, 45])
+def test_a_spur_far_above_the_cell_leaves_the_other_subcarriers_as_they_were(level_db):
+    scene = replace(SITE, snr_db=30, frontend=Frontend(spurs=((0.0, level_db),)))
+    clean, spurred = (
+        [np.delete(abs(o.residual) ** 2, range(117, 124), axis=1).mean() for o in observe(s, 0.4)]
+        for s in (replace(scene, frontend=Frontend()), scene)
+    )
+    assert len(spurred) == len(clean)
+    assert max(spurred) < 1.5 * max(clean)

@@ -19,6 +19,7 @@ _WARY_S = 5.0  # how long those two hold
 _ODD_Z, _ODD_RISE = 8.0, 1.12
 _FORGED = 200.0  # energy taken for the PSS, in elements' worth of noise
 _FAINT_RISE, _TONE_Z = 1.75, 14.0
+_OF_PSS = [SHAPES.index("pss_peak"), SHAPES.index("pss_gain")]
 _UNSTEADY = 0.2  # a level that wanders this much shows a neighbour too weak to be tracked
 
 
@@ -77,8 +78,9 @@ class Excuses:
         # An odd shape counts only with some power behind it, in the residual or taken for the PSS.
         snr = c.signal_power / c.unit / c.expected
         forged = c.residual.pss_excess * c.ratio > max(_FORGED, snr)
-        backed = forged or (c.ratio > _ODD_RISE and c.level_z > 3)
-        return o.found and backed and c.unevenness > _ODD_Z
+        if forged and c.shape_z[_OF_PSS].max() > _ODD_Z:
+            return o.found
+        return o.found and c.ratio > _ODD_RISE and c.level_z > 3 and c.unevenness > _ODD_Z
 
     def standing(self, o: Observation, c: Comparison, company: Company) -> Standing:
         """Of an SSB that stands out."""

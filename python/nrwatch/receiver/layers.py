@@ -19,6 +19,7 @@ from nrwatch.receiver.types import Samples
 _MOST_CELLS = 4
 _MOST_SWEEPS = 8
 _SETTLED = 0.96  # a sweep that leaves this much of the residual is the last
+_TONE_PASSES, _OVERWHELMING = 3, 0.3  # the second is a share of the grid's power
 _PEAKED = 5.5  # the strongest subcarrier over the mean, below which there is no tone
 _CROWDED = 1.2  # occupied elements over empty ones: two deviations above what noise gives
 _CONTRAST = np.where(OCCUPIED, 1 / NOISE_SHARE[OCCUPIED].sum(), -_CROWDED / (~OCCUPIED).sum())
@@ -90,10 +91,21 @@ def separate(grid: Samples, calm: Samples, own: Layer, likely: Collection[int]) 
     peak, contrast = _kernels.screen(first.residual, _CONTRAST)
     if peak < _PEAKED and contrast <= 0:  # as nearly every SSB is
         return Separation(first)
-    if not (found := tones.find(first.residual, own.sent)):
-        return _cells(grid, own, first, likely)
-    grid = grid - found.spread
-    parts = _cells(grid, own, own.fit(grid, grid), likely)
+    found = None
+    for _ in range(_TONE_PASSES):
+        if not (more := tones.find(first.residual, own.sent)):
+            break
+        # Tones far above the cell pass for its CFO and echoes, so the fit is no guide to them.
+        overwhelming = channel.energy(more.spread) > _OVERWHELMING * channel.energy(grid)
+        if overwhelming:
+            more = tones.find(grid, own.sent) or more
+        found, grid = found + more if found else more, grid - more.spread
+        first = own.fit(grid, grid)
+        if not overwhelming:
+            break
+    parts = _cells(grid, own, first, likely)
+    if not found:
+        return parts
     residual = parts.fit.residual + found.gathered
     noise = channel.energy(residual) / FREEDOM
     return replace(

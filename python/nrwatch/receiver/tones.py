@@ -21,8 +21,13 @@ class Tones:
     gathered: Samples  # (4, 240) the same power, on the two subcarriers nearest to each
     count: int
 
+    def __add__(self, more: "Tones") -> "Tones":
+        """With what a second look found left of the same tones."""
+        count = max(self.count, more.count)
+        return Tones(self.spread + more.spread, self.gathered + more.gathered, count)
 
-def find(residual: Samples, sent: Samples | None) -> Tones | None:
-    """`sent` is the grid to which the channel was fitted, or None if the SSB did not decode."""
-    count, spread, gathered = _kernels.find_tones(residual, sent, BASES, CENTRE)
+
+def find(grid: Samples, sent: Samples | None) -> Tones | None:
+    """In a grid or its residual. `sent` is the cell's SSB, or None if that did not decode."""
+    count, spread, gathered = _kernels.find_tones(grid, sent, BASES, CENTRE)
     return Tones(spread, gathered * _KEPT, count) if count else None

@@ -91,6 +91,8 @@ class TrafficTest:
         if not (
             self._is_ofdm(profile, np.abs(latest), c) if known else in_step > 0.45 * self._expected
         ):
+            if known and waveform.seams_drowned(wave):
+                return Source.TRAFFIC
             if self._count >= _SURE_AFTER or not (known or hidden):
                 return Source.OTHER
             return Source.PERHAPS_TRAFFIC if known else Source.PERHAPS_OTHER

@@ -70,6 +70,12 @@ def prefix_profile(unit: Wave) -> Wave:
     return profile
 
 
+def seams_drowned(unit: Wave) -> bool:
+    """Whether our own cell's echoes so outdo the interference that they would hide its prefixes."""
+    powers = power(unit)
+    return bool(powers[_SEAMS].mean() > 8 * powers[~_SEAMS].mean())
+
+
 def pss_share(unit: Wave) -> float:
     """The share of the energy that one PSS explains, at any time and within 2 subcarriers."""
     grid = np.zeros((3, 240), np.complex64)

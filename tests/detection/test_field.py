@@ -216,3 +216,41 @@ def test_a_spur_far_above_the_cell_leaves_the_other_subcarriers_as_they_were(lev
     )
     assert len(spurred) == len(clean)
     assert max(spurred) < 1.5 * max(clean)
+
+
+@pytest.mark.parametrize(
+    "jammer",
+    [
+        Jammer("gated", 5, part="sss"),
+        Jammer("gated", 10, part="pss"),
+        Jammer("partial_band", 10, band=(30, 42)),
+        Jammer("barrage", 10),
+    ],
+)
+def test_a_known_neighbour_excuses_no_noise(jammer):
+    idle = replace(CELL, pci=500, delay_s=5e-3, power_db=-3, traffic=0)
+    scene = replace(
+        SITE,
+        cells=(replace(CELL, traffic=0), idle),
+        jammers=(replace(jammer, spans=((1.2, 1.9),)),),
+    )
+    (incident,) = events_of(scene, 2.0, Incident)
+    assert (incident.start_s, incident.end_s) == pytest.approx((1.2, 1.9), abs=0.1)
+    assert incident.sjr_db == pytest.approx(jammer.sjr_db, abs=3.5)  # over either cell
+
+
+@pytest.mark.parametrize(
+    ("snr_db", "radio", "sjr_db", "start_s"),
+    [
+        (5, Frontend(dead=((1.2, 1.25),)), -18, 1.25),
+        (20, Frontend(gain_steps=((1.2, 10),)), 15, 1.33),
+        (20, Frontend(gain_steps=((1.2, -14),)), -18, 1.7),
+        (20, Frontend(gain_steps=((1.6, 10),)), 14, 1.2),
+        (20, Frontend(gain_steps=((1.6, -10),)), 14, 1.2),
+    ],
+)
+def test_trouble_in_the_radio_hides_no_barrage(snr_db, radio, sjr_db, start_s):
+    jammer = Jammer("barrage", sjr_db, ((start_s, 9),))
+    scene = replace(SITE, snr_db=snr_db, frontend=radio, jammers=(jammer,))
+    (incident,) = events_of(scene, 2.6, Incident)
+    assert (incident.start_s, incident.end_s) == pytest.approx((start_s, 2.6), abs=0.1)

@@ -35,7 +35,6 @@ class Burial:
         buried: it has come when it was due, and what was in its place has gone."""
         if not o.found:
             self._misses += 1
-            self._silent += o.blank
             if not in_step(o.time_s - self._found_s):
                 self._found_s = -math.inf  # the window was somewhere else
             return 0

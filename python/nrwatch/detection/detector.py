@@ -164,14 +164,15 @@ class Detector:
 
     def _read(self, o: Observation) -> Reading:
         cells = self._cells.setdefault((o.ssb_offset_hz, o.scs_hz), {})
+        recent = {
+            pci: peak for pci, (peak, seen_s) in cells.items() if o.time_s - seen_s < MEMORY_S
+        }
+        strongest = max(recent.values(), default=0.0)
         # A cell sends no traffic on its own SSB.
-        others = (
-            power
-            for pci, (power, seen_s) in cells.items()
-            if pci != o.pci and pci not in o.neighbours and o.time_s - seen_s < MEMORY_S
-        )
-        strongest = max((power for power, _ in cells.values()), default=0.0)
+        others = (peak for pci, peak in recent.items() if pci != o.pci and pci not in o.neighbours)
         reading = self._beam(o).read(o, Company(strongest, max(others, default=0.0)))
+        if reading.moved:
+            cells.pop(o.pci, None)  # it was at another gain
         if (o := reading.observation).found:
             c = reading.comparison
             # Noise adds to the measure of a cell that is far below it.

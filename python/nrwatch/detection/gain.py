@@ -41,8 +41,13 @@ class _Step:
     levels_db: deque[float] = field(default_factory=lambda: deque(maxlen=_LONGEST_DOUBT))
     seen: deque[Observation] = field(default_factory=lambda: deque(maxlen=_LONGEST_DOUBT))
     level_db: float = 0.0  # the median of `levels_db`
+    base_db: float = 0.0  # the level of a jammer that was already on
     count: int = 0
     uneven: bool = False  # whether the last SSB was
+
+    @property
+    def gain_db(self) -> float:
+        return self.level_db - self.base_db
 
 
 class GainWatch:
@@ -77,7 +82,7 @@ class GainWatch:
     def standing(self) -> Standing:
         """Of an SSB that was found, and that nothing but gain can excuse."""
         step = self._step
-        if self._checks and _LEAST_SHORT < self._checks[-1] < _MOST_SHORT:
+        if self._checks and min(self._checks) > _LEAST_SHORT and self._checks[-1] < _MOST_SHORT:
             return Standing.DOUBTFUL
         if step and step.level_db < 0 and step.calm:
             return Standing.DOUBTFUL
@@ -107,7 +112,8 @@ class GainWatch:
             or self._weigh_fall(baseline, c, o)
         )
         if moved:
-            self._step, self._louder, self._quieter, self._checks = None, [], [], []
+            self._checks = None if self._step and self._step.base_db else []
+            self._step, self._louder, self._quieter = None, [], []
             moved.signal_count = min(moved.signal_count, _SIGNAL_TRUST)
             return moved
         return self._check(baseline, c, o)
@@ -119,8 +125,8 @@ class GainWatch:
         self._checks.append(c.ratio if c.unevenness < 2 * _UNEVEN_Z else 1.0)
         if len(self._checks) < _CHECKS:
             return None
-        short, self._checks = sorted(self._checks)[1], None
-        if not _LEAST_SHORT < short < _MOST_SHORT:
+        (least, short, *_), self._checks = sorted(self._checks), None
+        if least < _LEAST_SHORT or short > _MOST_SHORT:
             return None
         baseline.rescale(short, short)
         self._step = None
@@ -173,13 +179,13 @@ class GainWatch:
     def _weigh_step(
         self, baseline: Baseline, c: Comparison, o: Observation, calm: bool
     ) -> Baseline | None:
-        step = self._step = self._continued(baseline, c, o, calm)
+        step = self._step = self._continued(baseline, c, calm)
         if step is None or step.uneven:
             return None
         power_db = decibels(c.signal)
         if step.odds > _SETTLED_ODDS:
             step.odds += baseline.fading.evidence(
-                power_db, step.last_db, step.level_db, not step.count
+                power_db, step.last_db, step.gain_db, not step.count
             )
         step.count += 1
         step.last_db = power_db
@@ -189,14 +195,12 @@ class GainWatch:
         if moved:
             usual, _ = baseline.level.expect(1.0)
             baseline.level.floor_var += (c.level_std**2 + _EMPTY_STD**2) * usual**2 / step.count
-            gain = 10 ** (step.level_db / 10)
+            gain = 10 ** (step.gain_db / 10)
             if self._is_fresh(gain, o) and step.odds > _GAIN_ODDS:
                 self._known = self._radio.total = self._known * gain
         return moved
 
-    def _continued(
-        self, baseline: Baseline, c: Comparison, o: Observation, calm: bool
-    ) -> _Step | None:
+    def _continued(self, baseline: Baseline, c: Comparison, calm: bool) -> _Step | None:
         """The step that this SSB goes on with or begins, if any."""
         step = self._step
         if c.ratio > 1 and c.unevenness > _UNEVEN_Z:
@@ -220,16 +224,24 @@ class GainWatch:
         if _still(raw if agrees else c.ratio, c) and not masked:
             return None
         if step is None or not agrees:
-            # Radios step their gain by more than a few dB, far more often than by less.
-            prior = min(abs(level_db) - 8, 0.0)
-            if step and step.odds > _GAIN_ODDS / 2:  # but two steps may nearly cancel
-                prior = _GAIN_ODDS / 4
-            step = _Step(baseline.fading.last_db if calm and step is None else None, prior, calm)
+            step = _begin(step, level_db, baseline, calm)
         if step.count == 0 or level_db < step.level_db + slack_db:
             step.levels_db.append(level_db)
             step.level_db = statistics.median(step.levels_db)
         step.uneven = False
         return step
+
+
+def _begin(before: _Step | None, level_db: float, baseline: Baseline, calm: bool) -> _Step:
+    jammed = before and not calm and before.odds < _JAMMER_ODDS and before.count >= MIN_SSBS
+    base_db = max(before.level_db, 0.0) if before and jammed else 0.0
+    # Radios step their gain by more than a few dB, far more often than by less.
+    prior = min(abs(level_db - base_db) - 8, 0.0)
+    if before and before.odds > _GAIN_ODDS / 2:  # but two steps may nearly cancel
+        prior = _GAIN_ODDS / 4
+    if before:
+        return _Step(before.last_db if jammed else None, prior, calm, base_db=base_db)
+    return _Step(baseline.fading.last_db if calm else None, prior, calm)
 
 
 def _floor_rise(baseline: Baseline, c: Comparison) -> float:
@@ -243,7 +255,7 @@ def _still(ratio: float, c: Comparison) -> bool:
 
 
 def _after(step: _Step, baseline: Baseline) -> Baseline | None:
-    gain = 10 ** (step.level_db / 10)
+    gain, level = (10 ** (db / 10) for db in (step.gain_db, step.level_db))
     decided = step.count >= _LONGEST_DOUBT
     if gain < 1 and step.calm:
         # Spurs that arise after the gain stage now stand out of the noise, so start afresh.
@@ -254,8 +266,8 @@ def _after(step: _Step, baseline: Baseline) -> Baseline | None:
         return fresh
     if step.odds > _GAIN_ODDS or (decided and step.odds > 0):
         baseline.rescale(gain, gain)
-    elif gain < 1 and step.count >= MIN_SSBS and (decided or step.odds < _JAMMER_ODDS):
-        baseline.rescale(gain, 1.0)  # what was learnt was not the floor after all
+    elif level < 1 and step.count >= MIN_SSBS and (decided or step.odds < _JAMMER_ODDS):
+        baseline.rescale(level, 1.0)  # what was learnt was not the floor after all
     else:
         return None
     return baseline

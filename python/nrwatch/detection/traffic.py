@@ -84,14 +84,13 @@ class TrafficTest:
             return Source.OTHER
 
         latest = waveform.prefix_profile(wave)
-        self._add(c, latest)
+        plausible = self._add(c, latest) and known
         profile = np.abs(self._profile)
         in_step = profile[_IN_STEP].max()
         hidden = excess < _HIDDEN * c.signal_power
-        if not (
-            self._is_ofdm(profile, np.abs(latest), c) if known else in_step > 0.45 * self._expected
-        ):
-            if known and waveform.seams_drowned(wave):
+        ofdm = (profile.max() if known else in_step) > 0.45 * self._expected
+        if not (ofdm or (plausible and self._may_be_ofdm(profile, np.abs(latest), c))):
+            if plausible and waveform.seams_drowned(wave):
                 return Source.TRAFFIC
             if self._count >= _SURE_AFTER or not (known or hidden):
                 return Source.OTHER
@@ -110,7 +109,7 @@ class TrafficTest:
             return Source.PERHAPS_TRAFFIC
         return Source.PERHAPS_OTHER if hidden and self._count < _STEADY_AFTER else Source.OTHER
 
-    def _is_ofdm(self, profile: Reals, latest: Reals, c: Comparison) -> bool:
+    def _may_be_ofdm(self, profile: Reals, latest: Reals, c: Comparison) -> bool:
         """By all the SSBs so far or, as those may have held something else, by the latest."""
         least = max(0.3 * self._expected, min(0.45 * self._expected, _CHANCE))
         if self._count >= _SURE_AFTER:
@@ -130,10 +129,15 @@ class TrafficTest:
         spread = np.median(np.square((parts - np.median(parts)) / c.residual.level).mean(axis=1))
         return bool(spread > 3.5 * (_PART_VAR + (c.level_std / c.ratio) ** 2))
 
-    def _add(self, c: Comparison, profile: waveform.Wave) -> None:
+    def _add(self, c: Comparison, profile: waveform.Wave) -> bool:
+        """Returns whether the SSB's interference is laid out as data is: on every symbol, and on
+        most blocks or else on others than before."""
         self._profile = _FORGETTING * self._profile + profile
         self._expected = _FORGETTING * self._expected + max(1 - 1 / c.ratio, 0.0)
         blocks = c.residual.grid.reshape(4, 20, 12).mean(axis=(0, 2))
+        symbols = c.residual.grid.mean(axis=1) - 1 / c.ratio
+        raised = blocks > (1 + 1 / c.ratio) / 2
+        moved = not self._count or (raised & (self._blocks < 1)).any()
         if self._count:
             # Between neighbouring blocks, since fading changes a spectrum smoothly.
             change = float(np.square(np.diff(blocks - self._blocks)).mean())
@@ -142,3 +146,4 @@ class TrafficTest:
         # The usual level moves with our own cell's fading, which is no sign of another's.
         self._parts.append(blocks.reshape(5, -1).mean(axis=1) * c.residual.level - c.expected)
         self._count += 1
+        return bool(symbols.min() > 0.25 * symbols.max() and (moved or raised.mean() > 0.5))

@@ -24,7 +24,7 @@ def test_read_and_finish_equal_push_and_flush(tmp_path):
     samples.tofile(tmp_path / "a.cf32")
     reader = CaptureReader(open_capture(tmp_path / "a.cf32", RATE))
     reading, pushing = Receiver(SearchConfig(RATE)), Receiver(SearchConfig(RATE))
-    read = [ssb for _ in reader.steps() for ssb in reading.read(reader)]
+    read = [ssb for _ in reader.steps(len(samples)) for ssb in reading.read(reader)]
     assert len(read) == 6
     read += reading.finish(reader)
     assert len(read) == 7

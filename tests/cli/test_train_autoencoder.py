@@ -68,7 +68,7 @@ def test_an_interrupted_run_keeps_the_old_model_and_resumes(monkeypatch):
         ("train-autoencoder one --out model", "one class"),
         ("train-autoencoder few --out model", "held out, the dataset has too few rows"),
         ("train-autoencoder narrow --out model", "shape"),
-        ("train-autoencoder data --out data", "it is a dataset"),
+        ("train-autoencoder data --out data", "one of this run's inputs"),
         ("train-autoencoder data --out absent/model", "no folder"),
         ("train-autoencoder data --out model --preset cea", "cannot read the preset"),
         ("train-autoencoder data --out model --seed -1", "seed"),
@@ -93,8 +93,8 @@ def test_the_app_is_the_command():
 @pytest.mark.parametrize(("input", "preset"), [("residual", "default"), ("magnitude", "cdae")])
 def test_the_flowgraph_scores_as_python_does(input, preset):
     from nrwatch.blocks.flowgraphs import run_detection
+    from nrwatch.cli.inputs import open_input
     from nrwatch.cli.main import _parse
-    from nrwatch.cli.options import open_input
     from nrwatch.detection import DetectorConfig
     from nrwatch.detection.events import Verdict
 

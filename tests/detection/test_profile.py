@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from nrwatch.detection import Detector, DetectorConfig
+from nrwatch.detection import Detector, DetectorConfig, Incident
 from nrwatch.detection.calibration import calibrate
 from nrwatch.detection.profile import MAX_BYTES, load_profile
 from nrwatch.errors import InputError
@@ -95,3 +95,20 @@ def test_a_bad_file_is_refused(path, spoil, message):
 def test_a_profile_is_refused_where_it_does_not_hold(search, message):
     with pytest.raises(InputError, match=message):
         clean().profile.guide(search)
+
+
+@pytest.mark.parametrize("delay_s", [0.0, 2e-3, 13.7e-3])
+@pytest.mark.parametrize("jammer", [Jammer("gated", -20), Jammer("barrage", -20)])
+def test_a_jammer_that_buries_the_ssb_from_the_first_sample_is_caught(path, jammer, delay_s):
+    scene = replace(SCENE, cells=(Cell(pci=42, delay_s=delay_s),), jammers=(jammer,))
+    detector = Detector(DetectorConfig(profile=path))
+    events = detector.push(observe(scene, 0.4, load_profile(path).guide(hinted(scene))))
+    (incident,) = (e for e in events + detector.flush(0.4) if isinstance(e, Incident))
+    assert (incident.start_s, incident.end_s) == pytest.approx((0, 0.4), abs=0.05)
+
+
+def test_an_uplink_with_no_cell_is_not_taken_for_a_gated_jammer(path):
+    scene = replace(SCENE, cells=(Cell(pci=7, power_db=-60, uplink_db=80, delay_s=1e-3),))
+    detector = Detector(DetectorConfig(profile=path))
+    events = detector.push(observe(scene, 0.4, load_profile(path).guide(hinted(scene))))
+    assert {event.verdict for event in events} == {"lost"}

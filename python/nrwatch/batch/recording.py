@@ -21,9 +21,9 @@ def detect_recording(
 ) -> None:
     """Gives the events that the flowgraph of `run_detection` would."""
     judge = Judge(detector, RECORDING_EVERY_S, on_events)
-    receiver, reader, start = StreamReceiver(search), CaptureReader(capture), 0
-    for end in reader.steps():
-        heard = receiver.read(reader, capture.marks_between(start, end))
-        judge.add(capture.read(start, _GLIMPSE), heard, receiver.continuity.time_s(end))
-        on_progress(start := end)
-    judge.finish(receiver.finish(reader), receiver.continuity.time_s(reader.end))
+    receiver, reader = StreamReceiver(search), CaptureReader(capture)
+    for heard in reader.hear(receiver):
+        glimpse = capture.read(max(reader.end - _GLIMPSE, 0), _GLIMPSE)
+        judge.add(glimpse, heard, receiver.continuity.time_s(reader.end))
+        on_progress(reader.end)
+    judge.finish([], receiver.continuity.time_s(reader.end))

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nrwatch.cli.options import add_input_options, add_search_options, check_output, open_input
+from nrwatch.cli.inputs import check_output, open_input
+from nrwatch.cli.options import add_input_options, add_search_options
 from nrwatch.errors import InputError
-from nrwatch.io.atomic import atomic_write, require_writable
+from nrwatch.io.atomic import atomic_write
 
 if TYPE_CHECKING:
     from nrwatch.io.captures import Capture
@@ -38,7 +39,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         recordings, duration_s = [source.path], source.sample_count / source.rate_hz
     check_output(args.out, recordings)
-    require_writable(args.out)
 
     from nrwatch.detection.baseline import decibels
     from nrwatch.detection.calibration import calibrate
@@ -91,11 +91,8 @@ def _read(capture: Capture, search: SearchConfig) -> Iterator[Sequence[object]]:
     from nrwatch.io.captures import CaptureReader
     from nrwatch.receiver.stream import StreamReceiver
 
-    receiver, reader, start = StreamReceiver(search), CaptureReader(capture), 0
-    total = capture.sample_count
+    reader, total = CaptureReader(capture), capture.sample_count
     with tqdm(total=total, unit="S", unit_scale=True, delay=1, leave=False, disable=None) as bar:
-        for end in reader.steps():
-            yield receiver.read(reader, capture.marks_between(start, end))
-            bar.update(end - start)
-            start = end
-    yield receiver.finish(reader)
+        for heard in reader.hear(StreamReceiver(search)):
+            yield heard
+            bar.update(reader.end - bar.n)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from nrwatch.cli.batch import add_cluster_options, exit_status, refuse_repeats
-from nrwatch.cli.options import add_format_options, add_search_options, check_output
+from nrwatch.cli.inputs import check_output
+from nrwatch.cli.options import add_format_options, add_search_options
 from nrwatch.errors import InputError
-from nrwatch.io.atomic import require_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -90,4 +90,3 @@ def _check_paths(samples: list[Path], out: Path) -> None:
         raise InputError("give at least one recording (see nrwatch dataset --help)")
     refuse_repeats(samples)
     check_output(out, samples)
-    require_writable(out)

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nrwatch.cli.batch import add_cluster_options
-from nrwatch.cli.options import add_receiver_options, open_stream
+from nrwatch.cli.inputs import open_stream
+from nrwatch.cli.options import add_receiver_options
 from nrwatch.cli.unattended import add_output_options, check_outputs, open_sensor, start_record
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nrwatch.cli.options import add_input_options, open_live
+from nrwatch.cli.inputs import open_live
+from nrwatch.cli.options import add_input_options
 from nrwatch.errors import InputError
 
 if TYPE_CHECKING:

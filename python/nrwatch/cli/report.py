@@ -38,9 +38,7 @@ def run(args: argparse.Namespace) -> int:
     from nrwatch.report.sites import list_logs, read_logs
 
     files = list_logs(args.log)
-    if args.out.exists() and any(file.exists() and args.out.samefile(file) for file in files):
-        raise InputError(f"{args.out} is the log itself: give the report another name")
-    require_writable(args.out)
+    require_writable(args.out, files)
     alone = len(args.log) == 1 and not args.log[0].is_dir()
     # A pipe can be read only once, so it is taken for one sensor's.
     logs = None if alone and not files[0].is_file() else read_logs(files)

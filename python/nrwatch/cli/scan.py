@@ -7,7 +7,8 @@ import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from nrwatch.cli.options import add_receiver_options, open_stream
+from nrwatch.cli.inputs import open_stream
+from nrwatch.cli.options import add_receiver_options
 from nrwatch.errors import InputError
 
 if TYPE_CHECKING:
@@ -101,12 +102,11 @@ def _scan_file(capture: Capture, search: SearchConfig, output: Output) -> int:
     from nrwatch.receiver.meter import measure
     from nrwatch.receiver.stream import StreamReceiver
 
-    receiver, reader, start = StreamReceiver(search), CaptureReader(capture), 0
+    reader = CaptureReader(capture)
     output.add([measure(capture.read(capture.sample_count // 2, 4096))])
-    for end in reader.steps():
-        output.add(receiver.read(reader, capture.marks_between(start, end)))
-        output.show_progress(start := end)
-    output.add(receiver.finish(reader))
+    for heard in reader.hear(StreamReceiver(search)):
+        output.add(heard)
+        output.show_progress(reader.end)
     return reader.end
 
 

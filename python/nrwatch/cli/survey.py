@@ -7,7 +7,7 @@ from dataclasses import replace
 from nrwatch.blocks.live import Listener
 from nrwatch.blocks.radios import open_block, tune
 from nrwatch.blocks.signals import stop_request
-from nrwatch.cli.options import open_input
+from nrwatch.cli.inputs import open_input
 from nrwatch.cli.output import Output
 from nrwatch.detection.events import Event, Outage
 from nrwatch.errors import InputError

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from nrwatch.io.events import Record
+from nrwatch.io.events import Record, outage_text
 
 _HEADINGS = (
     "PCI",
@@ -89,8 +89,7 @@ def describe_event(record: Record) -> str:
     if record["type"] == "clipping":
         return f"clipping  {_span(record)}  {record['share']:.1%} of samples: lower the gain"
     if record["type"] == "outage":
-        source = "the input" if record["cause"] == "input" else f"PCI {record['pci']}"
-        return f"outage    {_span(record)}  {source} went quiet"
+        return f"outage    {_span(record)}  {outage_text(record)}"
     pcis = ",".join(str(cell["pci"]) for cell in record["cells"])
     sjr = "unknown" if record["sjr_db"] is None else f"{record['sjr_db']:+.1f} dB"
     jammer = f"{record['kind']}, SJR {sjr}, PCI {pcis}"

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from nrwatch.cli.evaluate import print_metrics
 from nrwatch.cli.training import add_training_options, check_seed
 from nrwatch.detection.inputs import INPUTS
-from nrwatch.errors import InputError
 from nrwatch.io.atomic import atomic_write, require_writable
 from nrwatch.models.tail import MIN_SCORES, Tail
 from nrwatch.training.dataset import (
@@ -57,8 +56,6 @@ def run(args: argparse.Namespace) -> int:
     preset = load_preset(args.preset)
     dataset = concatenate(load_dataset(path) for path in args.datasets)
     require_trainable(dataset, args.input)
-    if args.out.exists() and any(map(args.out.samefile, args.datasets)):
-        raise InputError(f"cannot write {args.out}: it is a dataset")
     checkpoint = args.out.parent / f"{args.out.name}.checkpoint"
     for path in (args.out, checkpoint):
         require_writable(path, [*args.datasets, None if args.preset in PRESETS else args.preset])

@@ -23,6 +23,7 @@ _IN_STEP = np.arange(-PREFIX // 3, PREFIX + 6)  # where a synchronized cell's pr
 _ELSEWHERE = slice(3 * PREFIX, -2 * PREFIX)
 _FALSE_PSS_Z = 12.0
 _CHANCE = 0.7  # a peak of the summed profile that noise does not reach
+_BURST_Z = 15.0  # a lone block of data flickers by about half this
 _PATCHY = 0.3  # a steady spectrum gives 0.1
 _HIDDEN = 0.125  # of our cell's power: the search may miss a weaker one under our cell's traffic
 _PART_VAR = 0.0062  # of the mean power of a fifth of the band, relative, on noise
@@ -84,7 +85,8 @@ class TrafficTest:
             return Source.OTHER
 
         latest = waveform.prefix_profile(wave)
-        plausible = self._add(c, latest) and known
+        like_data = self._add(c, latest)
+        plausible = like_data and known
         profile = np.abs(self._profile)
         in_step = profile[_IN_STEP].max()
         hidden = excess < _HIDDEN * c.signal_power
@@ -98,7 +100,7 @@ class TrafficTest:
         # Pulses and sweeps are patchy too, and correlate by chance, but not at one place alone.
         distinct = in_step > max(0.6 * self._expected, 2.5 * profile[_ELSEWHERE].max())
         given_away = self._patchiness > _PATCHY or (hidden and self._fades(c))
-        if self._count >= _SURE_AFTER and distinct and given_away:
+        if self._count >= _SURE_AFTER and distinct and given_away and like_data:
             self._infer(o, min((self._blocks.max() * c.ratio - 1) * usual / c.signal_power, 1.0))
             return Source.TRAFFIC
         if known:
@@ -130,8 +132,8 @@ class TrafficTest:
         return bool(spread > 3.5 * (_PART_VAR + (c.level_std / c.ratio) ** 2))
 
     def _add(self, c: Comparison, profile: waveform.Wave) -> bool:
-        """Returns whether the SSB's interference is laid out as data is: on every symbol, and on
-        most blocks or else on others than before."""
+        """Returns whether the SSB's interference is laid out as data is: steadily on every symbol,
+        and on most blocks or else on others than before."""
         self._profile = _FORGETTING * self._profile + profile
         self._expected = _FORGETTING * self._expected + max(1 - 1 / c.ratio, 0.0)
         blocks = c.residual.grid.reshape(4, 20, 12).mean(axis=(0, 2))
@@ -146,4 +148,7 @@ class TrafficTest:
         # The usual level moves with our own cell's fading, which is no sign of another's.
         self._parts.append(blocks.reshape(5, -1).mean(axis=1) * c.residual.level - c.expected)
         self._count += 1
-        return bool(symbols.min() > 0.25 * symbols.max() and (moved or raised.mean() > 0.5))
+        steady = (
+            symbols.min() > 0.25 * symbols.max() and c.shape_z[SHAPES.index("burst")] < _BURST_Z
+        )
+        return bool(steady and (moved or raised.mean() > 0.5))

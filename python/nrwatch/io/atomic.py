@@ -31,6 +31,12 @@ def atomic_write(path: Name, mode: str = "wb") -> Iterator[IO[Any]]:
         os.replace(file.name, target)
 
 
+def write_text(path: Name, text: str) -> None:
+    """Atomically, and with one newline at the end."""
+    with atomic_write(path, "w") as file:
+        file.write(text.rstrip() + "\n")
+
+
 @contextmanager
 def atomic_pair(
     meta_path: Name, data_path: Name, salvage: Path | None = None

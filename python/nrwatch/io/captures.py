@@ -5,7 +5,7 @@ import itertools
 import logging
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from io import BufferedReader
 from pathlib import Path
@@ -26,6 +26,7 @@ from nrwatch.io.metadata import (
 )
 from nrwatch.io.spool import Spool, SpoolError
 from nrwatch.receiver.continuity import Mark
+from nrwatch.receiver.stream import Heard, StreamReceiver
 from nrwatch.receiver.window import SparseWindow
 
 _MIN_RATE_HZ = 1e3  # anything less was meant in millions
@@ -129,8 +130,13 @@ class CaptureReader(SparseWindow):
         super().__init__(self._read, capture.rate_hz)
         self._capture = capture
 
-    def steps(self, count: int | None = None) -> Iterator[int]:
-        return super().steps(self._capture.sample_count if count is None else count)
+    def hear(self, receiver: StreamReceiver) -> Iterator[Sequence[Heard]]:
+        """What `receiver` makes of the whole recording, a step at a time. `end` moves with it."""
+        start = 0
+        for end in self.steps(self._capture.sample_count):
+            yield receiver.read(self, self._capture.marks_between(start, end))
+            start = end
+        yield receiver.finish(self)
 
     def _read(self, start: int, count: int) -> NDArray[np.complex64]:
         """With zeros before the recording and after it."""

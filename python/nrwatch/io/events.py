@@ -102,6 +102,13 @@ def summary_record(counts: Counter[str], samples: int, rate_hz: float, elapsed_s
     }
 
 
+def outage_text(record: Record) -> str:
+    """What an outage record means, in a few words."""
+    if record["cause"] == "input":
+        return "the input went quiet"
+    return "no cell was found" if record["pci"] is None else f"PCI {int(record['pci'])} went quiet"
+
+
 def write_records(stream: TextIO, records: Iterable[Record]) -> None:
     """Write whole lines and flush them, so that a live reader is never kept waiting."""
     stream.write("".join(_encode(record) + "\n" for record in records))

@@ -12,6 +12,7 @@ from nrwatch.receiver import snippet, sync
 from nrwatch.receiver.config import Expected, SearchConfig
 from nrwatch.receiver.false_pss import lone_pss
 from nrwatch.receiver.search import Candidate
+from nrwatch.receiver.stand_ins import StandIns
 from nrwatch.receiver.track import LONGEST_PERIOD, Fix, Track
 from nrwatch.receiver.types import Sighting
 from nrwatch.receiver.watch import Plan, Watch
@@ -40,6 +41,7 @@ class Acquisition:
     def __init__(self, config: SearchConfig) -> None:
         self._config = config
         self._watch = Watch(config)
+        self._stand_ins = StandIns(config)
         self._tracks: list[Track] = []
         self._slice = round(HALF_FRAME_S * config.rate_hz)
         self._lookahead = round(_LOOKAHEAD_S * config.rate_hz)
@@ -58,6 +60,7 @@ class Acquisition:
     def resume(self, sample: int, lost_s: float | None) -> None:
         """Go on at `sample` after a gap, having called `finish` on the stream before it."""
         self._first, self._first_index, self._jumped_at = sample, self._index, -math.inf
+        self._stand_ins = StandIns(self._config)
         if lost_s is not None and lost_s <= _LONGEST_SKIP_S:
             for track in self._tracks:
                 track.skip(lost_s * self._config.rate_hz, sample)
@@ -97,7 +100,7 @@ class Acquisition:
             if plan := self._watch.plan(self._index, self._tracks):
                 seen += self._search(window, plan, start, stop)
             if self._config.expected or self._mislaid:
-                seen += self._stand_ins(start)
+                seen += self._stand_in(window, start, stop)
             for sighting in sorted(seen, key=_order):
                 if self._whole(sighting, window):
                     power = self._false_pss.pop(sighting.ssb_offset_hz, None)
@@ -124,31 +127,11 @@ class Acquisition:
             self._watch.look_closer(self._index, 2 * LONGEST_PERIOD)
         return seen
 
-    def _stand_ins(self, start: int) -> list[Sighting]:
-        """Once a period, a window on each expected carrier where nothing is being tracked."""
+    def _stand_in(self, window: Readable, start: int, stop: int) -> list[Sighting]:
         covered = {track.offset_hz for track in self._tracks}
-        sightings = []
         self._mislaid = [e for e in self._mislaid if e.ssb_offset_hz not in covered]
-        elapsed = self._index - self._first_index
-        for e in (*self._config.expected, *self._mislaid):
-            period = max(round(e.period_s / HALF_FRAME_S), 1)
-            if e.ssb_offset_hz not in covered and elapsed and elapsed % period == 0:
-                covered.add(e.ssb_offset_hz)
-                sightings.append(
-                    Sighting(
-                        sample=start,
-                        ssb_offset_hz=e.ssb_offset_hz,
-                        cfo_hz=0.0,
-                        scs_hz=e.scs_hz,
-                        pci=e.pci,
-                        dmrs_index=e.ssb_index,
-                        found=False,
-                        sample_std=period * self._slice,
-                        cfo_std_hz=self._config.cfo_limit_hz,
-                        period_s=e.period_s,
-                    )
-                )
-        return sightings
+        beams = (*self._config.expected, *self._mislaid)
+        return self._stand_ins.cut(window, start, stop, beams, covered)
 
     def _whole(self, sighting: Sighting, window: Readable) -> bool:
         rate_hz = self._config.rate_hz

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from nrwatch.io.events import Record
+from nrwatch.io.events import Record, outage_text
 from nrwatch.report.incidents import Episode, parse_utc, read_episode
 from nrwatch.report.log import optional, quantity
 from nrwatch.report.timeline import Timeline
@@ -186,11 +186,9 @@ class Run:
         self.end_s = max(self.end_s, end_s)
         if record["type"] == "clipping":
             detail = f"Up to {quantity(record['share']):.1%} of values at full scale"
-        elif record["cause"] == "input":
-            detail = "The input went quiet"
         else:
-            pci = record["pci"]
-            detail = "No cell was found" if pci is None else f"PCI {int(pci)} went quiet"
+            text = outage_text(record)
+            detail = text[0].upper() + text[1:]
         # While one cell of several is out, the others are still watched.
         if record["type"] == "outage" and (record["pci"] is None or len(self.cells) < 2):
             self.timeline.add("blind", start_s, end_s)

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from nrwatch.batch.cluster import Failure, run_jobs
 from nrwatch.errors import InputError
-from nrwatch.io.atomic import atomic_write
+from nrwatch.io.atomic import write_text
 from nrwatch.models.files import DEFAULT_MODEL, Model, load_model
 from nrwatch.training.autoencoder import Preset, train_classifier
 from nrwatch.training.checkpoint import choose_device, fingerprint
@@ -83,7 +83,7 @@ class _Work:
             | _measure(model, self.load(place, "test", job.input))
             for place in job.test
         ]
-        _write(self.result(job), json.dumps({"version": VERSION, "results": rows}))
+        write_text(self.result(job), json.dumps({"version": VERSION, "results": rows}))
 
     def fit(self, job: _Job) -> Model:
         seed, least = self.settings.seed, self.settings.least_per_class
@@ -132,8 +132,8 @@ def compare(
     rows = [row for job in jobs for row in _read(work.result(job), "results")]
     averages = means(rows, settings.seed)
     results = {"version": VERSION, "means": averages, "results": rows}
-    _write(folder / "results.json", json.dumps(results, indent=1))
-    _write(folder / "tables.md", tables(rows, averages))
+    write_text(folder / "results.json", json.dumps(results, indent=1))
+    write_text(folder / "tables.md", tables(rows, averages))
     return results
 
 
@@ -171,7 +171,9 @@ def _claim(folder: Path, sites: Sequence[Site | Recorded], settings: Settings) -
         raise InputError(f"{folder} holds other results; choose another folder")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        _write(stamp, json.dumps({"version": VERSION, "fingerprint": digest, **asdict(settings)}))
+        write_text(
+            stamp, json.dumps({"version": VERSION, "fingerprint": digest, **asdict(settings)})
+        )
         for name in ("data", "runs"):
             (folder / name).mkdir(exist_ok=True)
     except OSError as error:
@@ -194,8 +196,3 @@ def _read(path: Path, key: str) -> Any:
     if version != VERSION:
         raise InputError(f"{path} is of another version of nrwatch; choose another folder")
     return value
-
-
-def _write(path: Path, text: str) -> None:
-    with atomic_write(path, "w") as file:
-        file.write(text.rstrip() + "\n")

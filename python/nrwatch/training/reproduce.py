@@ -14,7 +14,7 @@ from tqdm import tqdm
 from nrwatch.batch.cluster import Failure, run_jobs
 from nrwatch.batch.store import make_folder
 from nrwatch.errors import InputError
-from nrwatch.io.atomic import atomic_write, require_writable
+from nrwatch.io.atomic import require_writable, write_text
 from nrwatch.training.checkpoint import choose_device, fingerprint
 from nrwatch.training.gan import load_gan_preset
 from nrwatch.training.preset import load_preset
@@ -68,10 +68,10 @@ def reproduce(
         raise Failure(causes, min(failure.status for _, failure in failed)).error()
     results = [_load(_path(folder, site), settings)["result"] for site in sites]
     rows = [{name: row[name] for name in _FIELDS} for row in gathered(results, "results")]
-    _write(folder / "results.json", json.dumps(rows, indent=1))
+    write_text(folder / "results.json", json.dumps(rows, indent=1))
     for kind in ("augmentation", "fidelity"):
-        _write(folder / f"{kind}.json", json.dumps(gathered(results, kind), indent=1))
-    _write(folder / "tables.md", tables(results))
+        write_text(folder / f"{kind}.json", json.dumps(gathered(results, kind), indent=1))
+    write_text(folder / "tables.md", tables(results))
     return results
 
 
@@ -90,7 +90,7 @@ def _run(
         finally:
             torch.set_num_threads(threads)
     stored = {**_stamp(settings), "definition": fingerprint(site), "result": result}
-    _write(path, json.dumps(stored))
+    write_text(path, json.dumps(stored))
 
 
 def _path(folder: Path, site: Site) -> Path:
@@ -111,8 +111,3 @@ def _load(path: Path, settings: Settings) -> dict[str, Any]:
     if not _stamp(settings).items() <= stored.items():
         raise InputError(f"{path} was made with other settings; repeat them, or use another folder")
     return stored
-
-
-def _write(path: Path, text: str) -> None:
-    with atomic_write(path, "w") as file:
-        file.write(text.rstrip() + "\n")

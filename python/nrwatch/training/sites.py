@@ -9,7 +9,7 @@ import numpy as np
 import yaml
 
 from nrwatch.detection.baseline import learn
-from nrwatch.detection.incidents import beam_key
+from nrwatch.detection.evidence import beam_key
 from nrwatch.errors import InputError
 from nrwatch.receiver import Sighting
 from nrwatch.receiver.types import Samples

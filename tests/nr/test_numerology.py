@@ -41,6 +41,15 @@ def test_symbol_lengths_at_30_72_msps(scs_hz, half_millisecond):
         (30000, None, 8),
         (15000, 2140e6, 4),  # n1
         (30000, 880e6, 4),  # n5
+        (15000, 3000e6, 4),  # case A has eight only above 3 GHz
+        (15000, 3000.1e6, 8),
+        (30000, 1475e6, 4),  # n50: unpaired, but below 1.88 GHz
+        (30000, 1879.9e6, 4),
+        (30000, 1880e6, 8),  # n39: "equal to or larger than 1.88 GHz"
+        (30000, 1960e6, 4),  # n2 and n25: case B, as in every band that lists only 15 kHz
+        (30000, 2000e6, 4),  # n70
+        (30000, 2017e6, 8),  # n34
+        (30000, 2350e6, 8),  # n40
         (30000, 2150e6, 4),  # n66
         (30000, 2593e6, 8),  # n41
         (30000, 3500e6, 8),  # n78

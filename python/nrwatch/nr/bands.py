@@ -7,6 +7,7 @@ Point = tuple[float, int]  # the frequency of SSB subcarrier 120, and the spacin
 
 # By band and spacing in kHz: the first and last GSCN, and the step if it is not 1.
 # Left out: shared spectrum (n46, n96, n102) and 3 MHz channels, whose SSBs differ.
+# At 15 kHz, n34, n38 and n39 allow only a few listed points, all within these ranges.
 _GSCNS: dict[str, dict[int, tuple[int, ...]]] = {
     "n1": {15: (5279, 5419)},
     "n2": {15: (4829, 4969)},
@@ -52,7 +53,7 @@ _GSCNS: dict[str, dict[int, tuple[int, ...]]] = {
     "n85": {15: (1826, 1858)},
     "n87": {15: (1055, 1057)},
     "n88": {15: (1061, 1062)},
-    "n90": {15: (6246, 6717), 30: (6252, 6714)},
+    "n90": {15: (6245, 6718), 30: (6252, 6714)},  # only 5 MHz channels use 6245 and 6718
     "n91": {15: (3572, 3574)},
     "n92": {15: (3584, 3787)},
     "n93": {15: (3572, 3574)},

@@ -15,6 +15,8 @@ PERIODS_MS = (5, 10, 20, 40, 80, 160)
 _LONG_CP_EXTRA_S = 16 / 30.72e6
 # Per case: the first symbols of one group of candidates, and the symbols between groups.
 _PATTERNS = {"A": ((2, 8), 14), "B": ((4, 8, 16, 20), 28), "C": ((2, 8), 14)}
+# Downlinks above 1.88 GHz that no unpaired band shares: n2, n25 and n70, then n1, n65 and n66.
+_PAIRED_ONLY_HZ = ((1930e6, 2010e6), (2110e6, 2200e6))
 
 
 def first_symbols(case: str, l_max: int) -> tuple[int, ...]:
@@ -41,6 +43,8 @@ def default_l_max(scs_hz: float, frequency_hz: float | None) -> int:
     """
     if frequency_hz is None:
         return 4 if scs_hz == 15000 else 8
-    # Above 1.88 GHz the 30 kHz bands are unpaired (case C), except n66 (case B).
-    unpaired_case_c = scs_hz != 15000 and not 2110e6 <= frequency_hz <= 2200e6
-    return 8 if frequency_hz > (1.88e9 if unpaired_case_c else 3e9) else 4
+    # Up to 3 GHz only unpaired case C has eight, from 1.88 GHz on. At 30 kHz the paired bands
+    # there are case B. Where both kinds overlap (n30 in n40, n7 in n41), unpaired is likelier.
+    paired = any(low <= frequency_hz <= high for low, high in _PAIRED_ONLY_HZ)
+    unpaired_case_c = scs_hz != 15000 and not paired
+    return 8 if frequency_hz > 3e9 or (unpaired_case_c and frequency_hz >= 1.88e9) else 4

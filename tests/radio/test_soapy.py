@@ -6,11 +6,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from nrwatch.blocks.radios import open_block
 from nrwatch.cli.main import main
 from nrwatch.cli.survey import steps
+from nrwatch.errors import InputError
 from nrwatch.io.captures import open_capture
+from nrwatch.io.live import LiveSource
 from nrwatch.nr.bands import band_points
 from nrwatch.sim import Cell, Scene, Simulation
 
@@ -54,7 +58,7 @@ def test_detect_rides_out_an_overflow_and_calls_a_stall_an_outage(folder, capsys
     assert all(ssb["utc"].endswith("Z") for ssb in ssbs)
     assert [line["cause"] for line in lines if line["type"] == "outage"] == ["input"]
     (gap,) = (line for line in lines if line["type"] == "gap")
-    assert (gap["cause"], gap["time"]) == ("overflow", pytest.approx(3e6 / RATE, abs=0.08))
+    assert (gap["cause"], gap["time"]) == ("overflow", pytest.approx(3e6 / RATE, abs=0.01))
     assert (lines[-1]["incidents"], lines[-1]["drops"]) == (0, 1)
     assert "locked on PCI 42" in status
     assert (folder / "log").read_text().split() == ["gain", "17", "antenna", "B"]
@@ -69,6 +73,49 @@ def test_record_keeps_the_samples_and_calibrate_takes_a_radio(folder, tmp_path):
     assert (folder / "cell.cf32").read_bytes().startswith(capture.path.read_bytes())
     assert capture.marks[0].clock_s > 1.7e9
     assert main(["calibrate", *tuned, "--duration", "1.2", "-o", str(tmp_path / "site")]) == 0
+
+
+@pytest.mark.parametrize("clock", ["", ",clock=1"])
+def test_record_marks_an_overflow_at_its_sample(folder, tmp_path, clock):
+    options = f"--rate 3.84M --gscn {GSCN} --duration 0.1 -o {tmp_path / 'take'}"
+    assert main(["record", device(folder, f",overflow=200000{clock}"), *options.split()]) == 0
+    capture = open_capture(tmp_path / "take")
+    first, second = capture.marks
+    assert second.cause == "overflow"
+    taken, sent = (np.fromfile(path, np.complex64) for path in (capture.path, folder / "cell.cf32"))
+    resumed = sent[second.sample + 12345 :]
+    assert np.array_equal(taken, np.concatenate([sent[: second.sample], resumed])[: len(taken)])
+    if clock:
+        elapsed_s = (second.sample + 12345) / RATE
+        assert second.clock_s - first.clock_s == pytest.approx(elapsed_s, abs=3e-6)
+
+
+def test_an_unreported_overflow_is_told_from_the_cell(folder, capsys):
+    name = device(folder, ",overflow=1000000,mute=1")
+    lines, _ = records(capsys, "scan", name, "--gscn", GSCN, "--rate", "3.84M", "--duration", 0.5)
+    (gap,) = (line for line in lines if line["type"] == "gap")
+    assert (gap["cause"], gap["time"]) == ("overflow", pytest.approx(1e6 / RATE, abs=0.08))
+
+
+@pytest.mark.parametrize(("filter_hz", "calls"), [(1.5e6, ["filter 3.84e+06"]), (18e6, [])])
+def test_a_narrow_analog_filter_is_widened(folder, tmp_path, filter_hz, calls):
+    log = tmp_path / "log"
+    open_block(LiveSource(device(folder, f",filter={filter_hz},log={log}"), RATE, CENTRE))
+    assert log.read_text().splitlines() == [*calls, "gain 30"]
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        (",whole=1", "runs at 4 Msps, not 3.84"),
+        (",busy=1", "the stream is in use"),
+        (",portless=1", "leave out --antenna"),
+        (",driver=absent", "no such driver"),
+    ],
+)
+def test_the_cause_is_named_when_a_radio_will_not_open(folder, extra, message):
+    with pytest.raises(InputError, match=message):
+        open_block(LiveSource(device(folder, extra), RATE, CENTRE, antenna="A"))
 
 
 def test_a_survey_steps_to_the_cell(folder, capsys):

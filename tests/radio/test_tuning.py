@@ -7,6 +7,7 @@ import pytest
 
 from nrwatch.blocks.radios import set_up_usrp
 from nrwatch.cli.survey import steps
+from nrwatch.errors import InputError
 from nrwatch.io.live import LiveSource
 from nrwatch.nr.bands import band_points
 from nrwatch.nr.raster import arfcn_to_hz
@@ -33,11 +34,24 @@ def test_channel_numbers():
     assert [arfcn_to_hz(n) for n in (123400, 620000)] == [617e6, 3300e6]
 
 
-def test_how_a_usrp_is_set_up():
+@pytest.fixture
+def block():
     """Making the real block would search for a device, so only its class is used."""
     uhd = pytest.importorskip("gnuradio.uhd")
     block = create_autospec(uhd.usrp_source, instance=True)
     block.get_samp_rate.return_value, block.get_center_freq.return_value = 23.04e6, 3.5e9 + 0.2
+    block.get_gain_range.return_value = uhd.meta_range_t(0, 76, 1)
+    return block
+
+
+def test_a_usrp_s_gain_is_mid_range_by_default_and_never_clipped(block):
+    with pytest.raises(InputError, match="from 0 to 76 dB"):
+        set_up_usrp(block, LiveSource("uhd:type=b200", 23.04e6, 3.5e9, 77))
+    set_up_usrp(block, LiveSource("uhd:type=b200", 23.04e6, 3.5e9))
+    block.set_gain.assert_called_once_with(38, 0)
+
+
+def test_how_a_usrp_is_set_up(block):
     set_up_usrp(block, LiveSource("uhd:type=b200", 23.04e6, 3.5e9, 40, "RX2"))
     block.set_samp_rate.assert_called_once_with(23.04e6)
     block.set_center_freq.assert_called_once_with(3.5e9, 0)

@@ -42,6 +42,7 @@ class Backlog:
     def __init__(self, source: LiveSource) -> None:
         self._rate_hz = source.rate_hz
         self._tuned_hz = source.frequency_hz if source.is_radio else None
+        self._is_soapy = source.scheme == "soapy"
         self._limit = min(BUFFER_S * source.rate_hz, _MAX_BUFFER)
         self._pieces: queue.SimpleQueue[Piece] = queue.SimpleQueue()
         self._offered = self._kept = self._taken = 0  # samples
@@ -57,7 +58,7 @@ class Backlog:
     def put(self, samples: Samples, tags: list[Tag]) -> None:
         first, self._offered = self._offered, self._offered + len(samples)
         stalled_s, self._last_s = self.stalled_s, time.monotonic()
-        marks = {m.sample - first: self._nominal(m) for m in pmts.marks_in(tags)}
+        marks = {m.sample - first: self._meaning(m) for m in pmts.marks_in(tags)}
         # Once full, it drops until half empty: one long gap costs less than many short ones.
         if self._kept - self._taken > self._limit / (2 if self._missed else 1):
             self._drop(len(samples), marks)
@@ -82,8 +83,12 @@ class Backlog:
         self._taken += len(piece.samples)
         return piece
 
-    def _nominal(self, mark: Mark) -> Mark:
-        """A synthesizer's rounding of the frequency that we asked for is CFO, not a retune."""
+    def _meaning(self, mark: Mark) -> Mark:
+        """What a radio's tags mean, given that nothing retunes it while it streams."""
+        # The Soapy source repeats its tags after an overflow. Without a clock, that is all it says.
+        if self._is_soapy and mark.sample and mark.clock_s is None:
+            mark = replace(mark, cause="overflow")
+        # A synthesizer's rounding of the frequency that we asked for is CFO, not a retune.
         if self._tuned_hz and abs((mark.frequency_hz or 0) - self._tuned_hz) <= 1e3:
             return replace(mark, frequency_hz=self._tuned_hz)
         return mark

@@ -29,7 +29,7 @@ class Listener:
         self._pieces = pieces(source, stop, block)
         self._receiver = StreamReceiver(search)
         self._window = SampleWindow(search.rate_hz)
-        # The Soapy source prints its overflows, and does not tag them.
+        # Some SoapySDR drivers, such as the Pluto's, never report an overflow.
         self._slips = Slips() if source.scheme == "soapy" else None
 
     @property

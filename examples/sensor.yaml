@@ -3,6 +3,7 @@
 version: 1
 name: north-gate
 
+# This needs SoapySDR's UHD module. uhd:type=b200 reaches a USRP without it.
 input: soapy:driver=uhd
 rate: 15.36M
 freq: 632.55M

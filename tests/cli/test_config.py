@@ -3,7 +3,9 @@ from pathlib import Path
 import pytest
 
 from hook import SECRET
+from nrwatch.cli.config import _placed
 from nrwatch.cli.main import _parse, main
+from nrwatch.io.live import SCHEMES
 
 SAMPLE = Path(__file__).resolve().parents[2] / "examples" / "sensor.yaml"
 
@@ -59,3 +61,8 @@ def test_a_mistake_is_named_in_one_line(tmp_path, capsys, text, cause):
     assert main(["detect", "x", "--config", str(tmp_path / "o.yaml")]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line and SECRET not in line
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_live_input_is_not_taken_for_a_path(tmp_path, scheme):
+    assert _placed(f"{scheme}x", tmp_path) == f"{scheme}x"

@@ -57,3 +57,7 @@ def test_symbol_lengths_at_30_72_msps(scs_hz, half_millisecond):
 )
 def test_default_l_max(scs_hz, frequency_hz, l_max):
     assert default_l_max(scs_hz, frequency_hz) == l_max
+
+
+def test_case_b_has_four_candidates_up_to_3_ghz():
+    assert [default_l_max(30_000, hz, "B") for hz in (2.6e9, 3e9, 3.5e9)] == [4, 4, 8]

@@ -63,11 +63,12 @@ def _observe(source: Capture | LiveSource, search: SearchConfig) -> Iterator[lis
     from nrwatch.detection.events import Gap, Outage
     from nrwatch.io.live import LiveSource
     from nrwatch.receiver import Observation
+    from nrwatch.receiver.continuity import RETUNINGS
 
     batches = _listen(source, search) if isinstance(source, LiveSource) else _read(source, search)
     for heard in batches:
         for item in heard:
-            if isinstance(item, Gap) and item.cause in ("retune", "rate"):
+            if isinstance(item, Gap) and item.cause in RETUNINGS:
                 raise InputError(
                     f"the tuning changed at {item.time_s:.3f} s, and a profile holds for only one"
                 )

@@ -3,7 +3,6 @@
 import argparse
 import difflib
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,10 @@ from typing import Any
 import yaml
 
 from nrwatch.errors import InputError
+from nrwatch.io.live import SCHEMES
 
 VERSION = "1"
 _MAX_BYTES = 1 << 20
-_LIVE_INPUT = re.compile(r"(soapy|uhd|zmq):")
 _NULL = "tag:yaml.org,2002:null"
 
 Options = dict[argparse.Action, Any]
@@ -116,7 +115,7 @@ def _value(
 
 
 def _placed(text: str, folder: Path) -> str:
-    return text if _LIVE_INPUT.match(text) else str(folder / os.path.expanduser(text))
+    return text if text.startswith(SCHEMES) else str(folder / os.path.expanduser(text))
 
 
 def _uses(action: argparse.Action, node: yaml.Node) -> Iterator[list[str]]:

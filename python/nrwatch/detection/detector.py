@@ -19,6 +19,7 @@ from nrwatch.detection.scorers import Scorer, make_scorer
 from nrwatch.detection.standing import Company, Standing
 from nrwatch.detection.traffic import MEMORY_S
 from nrwatch.errors import InputError
+from nrwatch.receiver.continuity import RETUNINGS
 from nrwatch.receiver.types import Observation
 
 _RECEIVER_LAG_S = 0.01  # an SSB comes out of the receiver at most this long after it went in
@@ -111,7 +112,7 @@ class Detector:
                 continue
             events += self._judge_all(ssbs)
             ssbs = []
-            if isinstance(item, Gap) and item.cause in ("retune", "rate"):
+            if isinstance(item, Gap) and item.cause in RETUNINGS:
                 events += self._retune(item)
             events.append(item)
         events += self._judge_all(ssbs)

@@ -36,7 +36,7 @@ def symbol_start_s(scs_hz: float, symbol: int) -> float:
     return symbol * (1 + CP_FRACTION) / scs_hz + long_prefixes * _LONG_CP_EXTRA_S
 
 
-def default_l_max(scs_hz: float, frequency_hz: float | None) -> int:
+def default_l_max(scs_hz: float, frequency_hz: float | None, case: str | None = None) -> int:
     """The likeliest number of SSB candidates in a half-frame (TS 38.213 4.1).
 
     It is a guess because the answer depends on the band's duplex mode, and bands overlap.
@@ -46,5 +46,5 @@ def default_l_max(scs_hz: float, frequency_hz: float | None) -> int:
     # Up to 3 GHz only unpaired case C has eight, from 1.88 GHz on. At 30 kHz the paired bands
     # there are case B. Where both kinds overlap (n30 in n40, n7 in n41), unpaired is likelier.
     paired = any(low <= frequency_hz <= high for low, high in _PAIRED_ONLY_HZ)
-    unpaired_case_c = scs_hz != 15000 and not paired
+    unpaired_case_c = scs_hz != 15000 and not paired and case != "B"
     return 8 if frequency_hz > 3e9 or (unpaired_case_c and frequency_hz >= 1.88e9) else 4

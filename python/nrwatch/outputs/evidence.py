@@ -13,6 +13,7 @@ from nrwatch.io.captures import Capture
 from nrwatch.io.events import Record
 from nrwatch.outputs.clips import Clip, update_annotation, write_clip
 from nrwatch.outputs.locker import META_BYTES, Locker
+from nrwatch.receiver.continuity import RETUNINGS
 from nrwatch.receiver.types import Samples
 
 _ALARM_LAG_S = 1.5  # the longest that an alarm comes after its incident's start
@@ -75,7 +76,7 @@ class Evidence:
     def add(self, record: Record) -> None:
         if record["type"] == "gap":
             self._gaps.append(record)
-            if record["cause"] in ("retune", "rate"):
+            if record["cause"] in RETUNINGS:
                 self._tunings.append(record)
                 self._rate_hz = record["rate"]
         elif record["type"] == "alarm":

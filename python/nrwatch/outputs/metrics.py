@@ -1,6 +1,7 @@
 """Prometheus metrics, worked out when they are scraped and so at no cost to detection."""
 
 from collections.abc import Callable, Iterator, Mapping
+from typing import get_args
 from urllib.parse import urlsplit
 
 from prometheus_client import CollectorRegistry, start_http_server
@@ -10,6 +11,7 @@ from prometheus_client.registry import Collector
 from nrwatch.errors import InputError
 from nrwatch.io.events import Record
 from nrwatch.outputs.status import STATES, Status
+from nrwatch.receiver.continuity import Cause
 
 _COUNTED = {
     "alarm": "Incidents opened",
@@ -20,7 +22,7 @@ _COUNTED = {
     "heartbeat": "Heartbeats",
 }
 _VERDICTS = ("learning", "clear", "jammed", "lost")
-_GAPS = ("overflow", "retune", "rate", "dropped")
+_GAPS = get_args(Cause)
 
 
 class Metrics(Collector):

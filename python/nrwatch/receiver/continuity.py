@@ -9,6 +9,7 @@ from typing import Literal
 from nrwatch.errors import InputError
 
 Cause = Literal["overflow", "retune", "rate", "dropped"]
+RETUNINGS = ("retune", "rate")  # the causes after which the radio hears other air
 
 _SLACK_S = 2e-6  # SigMF's times are rounded to a microsecond
 _UTC_S = (1e9, 1e10)  # a clock that reads less counts from power-up, not from 1970

@@ -54,4 +54,5 @@ def likely_cause(level: Level | None, search: SearchConfig) -> str:
     width_hz = SSB_SUBCARRIERS * (search.scs_hz or usual_hz)
     if search.rate_hz < 1.1 * width_hz:
         return f"the band is too narrow for an SSB of {width_hz / 1e6:g} MHz. Raise the rate"
-    return "the input looks healthy, so no SSB is in reach here, or it is jammed. Try scan --band"
+    advice = "" if search.points else ". Try scan --band"
+    return f"the input looks healthy, so no SSB is in reach here, or it is jammed{advice}"

@@ -69,7 +69,7 @@ class Carrier:
         self._symbols = _SLOT * round(cell.scs_hz / 15_000)
         starts_ms = [1e3 * symbol_start_s(cell.scs_hz, n) for n in range(self._symbols)]
         self._edges_ms = np.array([*starts_ms, 1.0])
-        self._l_max = cell.l_max or default_l_max(cell.scs_hz, radio.frequency_hz)
+        self._l_max = cell.l_max or default_l_max(cell.scs_hz, radio.frequency_hz, cell.case)
         for index in cell.beams:
             require_within(f"with L_max {self._l_max}, an SSB index", index, 0, self._l_max - 1)
         candidates = first_symbols(cell.pattern, self._l_max)

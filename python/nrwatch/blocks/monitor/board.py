@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from nrwatch.detection.events import Alarm, Event, Gap, Incident, State, Verdict
 from nrwatch.detection.evidence import BeamKey, beam_key
+from nrwatch.receiver.continuity import RETUNINGS
 
 Status = State | Literal["no input"]
 
@@ -71,7 +72,7 @@ class Board:
             for event in events:
                 if isinstance(event, Verdict):
                     self._add_verdict(event)
-                elif isinstance(event, Gap) and event.cause in ("retune", "rate"):
+                elif isinstance(event, Gap) and event.cause in RETUNINGS:
                     self._beams.clear()
                 elif isinstance(event, Alarm | Incident):
                     if self._alarm():

@@ -1,3 +1,3 @@
 """Finds 5G NR synchronization signal blocks in I/Q samples and tells when they are jammed."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

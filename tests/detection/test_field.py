@@ -254,3 +254,10 @@ def test_trouble_in_the_radio_hides_no_barrage(snr_db, radio, sjr_db, start_s):
     scene = replace(SITE, snr_db=snr_db, frontend=radio, jammers=(jammer,))
     (incident,) = events_of(scene, 2.6, Incident)
     assert (incident.start_s, incident.end_s) == pytest.approx((start_s, 2.6), abs=0.1)
+
+
+def test_pulses_that_hit_single_ssbs_evenly_are_not_taken_for_gain_steps():
+    jammer = Jammer("pulsed", 11, ((1.1, 1.9),), period_s=20e-3 / 13.376, duty=0.4)
+    cell = replace(CELL, channel=Channel("TDL-B", 30e-9, 170))
+    (incident,) = events_of(replace(SITE, cells=(cell,), snr_db=14, jammers=(jammer,)), 2, Incident)
+    assert (incident.start_s, incident.end_s) == pytest.approx((1.1, 1.9), abs=0.1)

@@ -37,7 +37,7 @@ class Reading:
     since_s: float | None = None  # when this trouble began, if that was during learning
     stranger_power: float = 0.0  # of a neighbour whose traffic it has shown
     moved: bool = False  # whether the baseline has just followed a change of gain
-    buried: int = 0  # how many of the SSBs missed just before it it shows to have been jammed
+    confirmed: int = 0  # how many doubtful SSBs just before it it shows to have been jammed
 
 
 class Beam:
@@ -52,6 +52,7 @@ class Beam:
         self._lesson: list[Observation] = []
         self._suspicion = 0.0  # while it is up, the baseline stands still
         self._odd = 0  # SSBs of the usual level for which it has stood still
+        self._ungained = 0  # SSBs in a row that only a step in gain could excuse
         self._trouble = 0  # SSBs in a row that look jammed
         self._radio = radio or RadioGain()
         self._gain, self._excuses, self._burial = GainWatch(self._radio), Excuses(), Burial()
@@ -68,7 +69,7 @@ class Beam:
     def read(self, observation: Observation, company: Company = _ALONE) -> Reading:
         o = self.vet(observation)
         elapsed_s, self.last_s = o.time_s - self.last_s, o.time_s
-        buried = self._burial.note(o)
+        confirmed = self._burial.note(o)
         if o.blank:
             return Reading(o)
         self._excuses.note(o)
@@ -100,12 +101,19 @@ class Beam:
             if not self._gain.stepping:
                 self._follow(baseline, comparison, elapsed_s)
         standing = self._standing(o, comparison, company)
+        if standing is Standing.USUAL and not (moved or self._gain.stepping):
+            confirmed = confirmed or self._ungained  # a step would have lasted
+        if o.found and standing is Standing.PLAIN:
+            standing = self._gain.standing()
+            self._ungained = 0 if standing is Standing.PLAIN else self._ungained + 1
+        else:
+            self._ungained = 0
         self._trouble = self._trouble + 1 if standing >= Standing.LIKELY else 0
         if standing is Standing.USUAL:
             self._since_s = None
         stranger_power = self._excuses.stranger_share(o) * comparison.signal_power
         return Reading(
-            o, comparison, standing, self._since_s, stranger_power, moved is not None, buried
+            o, comparison, standing, self._since_s, stranger_power, moved is not None, confirmed
         )
 
     def _learn(self, o: Observation) -> Baseline | None:
@@ -122,6 +130,7 @@ class Beam:
         return self.baseline
 
     def _standing(self, o: Observation, c: Comparison, company: Company) -> Standing:
+        """But for a step in gain."""
         standing = Standing.PLAIN if o.found else self._burial.standing(o, c, company)
         if not self._excuses.stands_out(o, c):
             return Standing.USUAL
@@ -130,8 +139,6 @@ class Beam:
         if self._gain.louder:
             return Standing.DOUBTFUL
         standing = min(standing, self._excuses.standing(o, c, company))
-        if o.found and standing is Standing.PLAIN:
-            standing = self._gain.standing()
         settling = o.time_s - self._gain_s < _SETTLING_S and c.ratio < _SETTLING_RISE
         return min(standing, Standing.LIKELY) if is_faint(c) or settling else standing
 

@@ -59,5 +59,6 @@ class Burial:
         if self._misses == 1 or excess < company.strongest_power:
             return Standing.UNSEEN
         ofdm = np.abs(self._profile).max() > _PREFIXES * len(self._loud)
-        sure = len(self._loud) >= (_PATIENCE_WITH_OFDM if ofdm else _PATIENCE)
-        return Standing.PLAIN if sure else Standing.LIKELY
+        if len(self._loud) >= (_PATIENCE_WITH_OFDM if ofdm else _PATIENCE):
+            return Standing.PLAIN
+        return Standing.UNSEEN if ofdm and len(self._loud) < _PATIENCE else Standing.LIKELY

@@ -190,7 +190,7 @@ class Detector:
         if not self._scorer.guarded and standing is not Standing.UNSEEN:
             standing = Standing.PLAIN
         if score <= self.threshold(o.period_s) or standing is Standing.USUAL:
-            alarms = self._incidents.confirm(o, reading.buried) if reading.buried else []
+            alarms = self._incidents.confirm(o, reading.confirmed) if reading.confirmed else []
             self._incidents.clean(o, not reading.moved)
             return "clear" if o.found else "lost", alarms
 

@@ -245,6 +245,7 @@ def test_a_known_neighbour_excuses_no_noise(jammer):
         (5, Frontend(dead=((1.2, 1.25),)), -18, 1.25),
         (20, Frontend(gain_steps=((1.2, 10),)), 15, 1.33),
         (20, Frontend(gain_steps=((1.2, -14),)), -18, 1.7),
+        (20, Frontend(gain_steps=((1.2, -15),)), 14, 1.35),
         (20, Frontend(gain_steps=((1.6, 10),)), 14, 1.2),
         (20, Frontend(gain_steps=((1.6, -10),)), 14, 1.2),
     ],

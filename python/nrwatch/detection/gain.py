@@ -113,7 +113,9 @@ class GainWatch:
             or self._weigh_fall(baseline, c, o)
         )
         if moved:
-            self._checks = None if self._step and self._step.base_db else []
+            # A fresh lesson needs no check, and under a jammer none can be made.
+            checked = moved is baseline and not (self._step and self._step.base_db)
+            self._checks = [] if checked else None
             self._step, self._louder, self._quieter = None, [], []
             moved.signal_count = min(moved.signal_count, _SIGNAL_TRUST)
             return moved
@@ -180,7 +182,11 @@ class GainWatch:
     def _weigh_step(
         self, baseline: Baseline, c: Comparison, o: Observation, calm: bool
     ) -> Baseline | None:
-        step = self._step = self._continued(baseline, c, calm)
+        before, step = self._step, self._continued(baseline, c, calm)
+        self._step = step
+        if before and step and _cut_short(before, step):
+            self._announce(before, o)
+            return _relearn(before, baseline)
         if step is None or step.uneven:
             return None
         power_db = decibels(c.signal)
@@ -193,13 +199,17 @@ class GainWatch:
         step.seen.append(o)
 
         moved = _after(step, baseline)
-        if moved:
+        if moved is baseline:
             usual, _ = baseline.level.expect(1.0)
             baseline.level.floor_var += (c.level_std**2 + _EMPTY_STD**2) * usual**2 / step.count
-            gain = 10 ** (step.gain_db / 10)
-            if self._is_fresh(gain, o) and step.odds > _GAIN_ODDS:
-                self._known = self._radio.total = self._known * gain
+        if moved:
+            self._announce(step, o)
         return moved
+
+    def _announce(self, step: _Step, o: Observation) -> None:
+        gain = 10 ** (step.gain_db / 10)
+        if self._is_fresh(gain, o) and step.odds > _GAIN_ODDS:
+            self._known = self._radio.total = self._known * gain
 
     def _continued(self, baseline: Baseline, c: Comparison, calm: bool) -> _Step | None:
         """The step that this SSB goes on with or begins, if any."""
@@ -255,16 +265,24 @@ def _still(ratio: float, c: Comparison) -> bool:
     return abs(math.log(ratio)) < max(math.log(MIN_RISE), RAISED_Z * c.level_std)
 
 
+def _cut_short(fall: _Step, following: _Step) -> bool:
+    """Whether something, perhaps a jammer, has come on top of a sure fall in gain."""
+    sure = fall.calm and fall.odds > _GAIN_ODDS and fall.count >= MIN_SSBS
+    return sure and following is not fall and fall.level_db < following.level_db < 0
+
+
+def _relearn(fall: _Step, baseline: Baseline) -> Baseline:
+    """Spurs that arise after the gain stage now stand out of the noise, so start afresh."""
+    fresh = learn(list(fall.seen))
+    fresh.inherit(baseline, 10 ** (fall.gain_db / 10) if fall.odds > 0 else 1.0)
+    return fresh
+
+
 def _after(step: _Step, baseline: Baseline) -> Baseline | None:
     gain, level = (10 ** (db / 10) for db in (step.gain_db, step.level_db))
     decided = step.count >= _LONGEST_DOUBT
     if gain < 1 and step.calm:
-        # Spurs that arise after the gain stage now stand out of the noise, so start afresh.
-        if step.count < _SHORT_LESSON:
-            return None
-        fresh = learn(list(step.seen))
-        fresh.inherit(baseline, gain if step.odds > 0 else 1.0)
-        return fresh
+        return _relearn(step, baseline) if step.count >= _SHORT_LESSON else None
     if step.odds > _GAIN_ODDS or (decided and step.odds > 0):
         baseline.rescale(gain, gain)
     elif level < 1 and step.count >= MIN_SSBS and (decided or step.odds < _JAMMER_ODDS):

@@ -45,11 +45,12 @@ class Level:
         with_slope = self.cross_var + signal * self.slope_var
         total = with_floor + signal * with_slope + max(self.spread, LEVEL_STD**2) * expected**2
         error = level - expected
-        self.floor = max(self.floor + error * with_floor / total, 0.0)
-        self.slope = max(self.slope + error * with_slope / total, 0.0)
+        self.floor += error * with_floor / total
+        self.slope += error * with_slope / total
         self.floor_var -= with_floor**2 / total
         self.cross_var -= with_floor * with_slope / total
         self.slope_var -= with_slope**2 / total
+        self._keep_positive()
 
         self.count = min(self.count + 1, _MEMORY)
         self.spread += (math.log(level / expected) ** 2 - self.spread) / self.count
@@ -61,6 +62,14 @@ class Level:
             if usual > ceiling:
                 self.floor *= ceiling / usual
                 self.slope *= ceiling / usual
+
+    def _keep_positive(self) -> None:
+        """A term that is put back to 0 takes the other with it, or the filter would run away."""
+        if self.slope < 0 < self.slope_var:
+            self.floor -= self.slope * self.cross_var / self.slope_var
+        elif self.floor < 0 < self.floor_var:
+            self.slope -= self.floor * self.cross_var / self.floor_var
+        self.floor, self.slope = max(self.floor, 0.0), max(self.slope, 0.0)
 
     def scale(self, factor: float) -> None:
         """Change the unit of the level."""

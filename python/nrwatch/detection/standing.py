@@ -77,8 +77,8 @@ class Excuses:
             return True
         # An odd shape counts only with some power behind it, in the residual or taken for the PSS.
         snr = c.signal_power / c.unit / c.expected
-        forged = c.residual.pss_excess * c.ratio > max(_FORGED, snr)
-        if forged and c.shape_z[_OF_PSS].max() > _ODD_Z:
+        forged = c.residual.pss_excess * c.ratio / max(_FORGED, snr)
+        if forged > 1 and c.shape_z[_OF_PSS].max() > (_ODD_Z if forged < 20 else _ODD_Z * 2 / 3):
             return o.found
         return o.found and c.ratio > _ODD_RISE and c.level_z > 3 and c.unevenness > _ODD_Z
 

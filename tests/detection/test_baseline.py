@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from nrwatch.detection.beam import Beam
 from nrwatch.detection.level import Level
+from nrwatch.detection.standing import Standing
 from nrwatch.receiver.channel import NOISE_SHARE
-from nrwatch.sim import Scene
+from nrwatch.sim import Jammer, Scene
 from nrwatch.training.observe import observe
 
 
@@ -33,3 +34,26 @@ def test_a_steady_floor_under_slow_fading_is_learnt_closely(phase, speed, seed):
     expected, deviation = level.expect(1.0)
     assert abs(expected - 0.9) < 0.07
     assert deviation < 0.08
+
+
+def spoilt_beam():
+    """A beam that took a jammer for its floor, and the site for an unsteady one."""
+    ssbs = list(observe(Scene(3.84e6, jammers=(Jammer("tone", 17, ((2, 9),)),)), 2.2))
+    beam = Beam(1.0)
+    for ssb in ssbs[:55]:
+        beam.read(ssb)
+    beam.baseline.level.spread = 0.6**2
+    return beam, ssbs
+
+
+def test_a_floor_learnt_too_high_comes_down_quickly():
+    beam, ssbs = spoilt_beam()
+    beam.baseline.level.scale(2.0)
+    comparison = [beam.read(ssb).comparison for ssb in ssbs[55:70]][-1]
+    assert comparison.ratio == pytest.approx(1, abs=0.15)
+    assert comparison.level_std < 0.4
+
+
+def test_an_unsteady_level_does_not_excuse_a_tone():
+    beam, ssbs = spoilt_beam()
+    assert [beam.read(ssb).standing for ssb in ssbs[100:]][-1] is Standing.PLAIN

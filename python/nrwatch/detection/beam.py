@@ -20,7 +20,7 @@ from nrwatch.receiver.types import Observation
 _RETUNE = 0.4  # subcarriers
 _MAX_LEARNING_SSBS = 400
 _SUSPECT_Z, _CALM_Z = 3.5, 1.5
-_ODD_SSBS = 50
+_ODD_SSBS, _LOW_SSBS = 50, 12
 _BEYOND_RANGE = 1e10  # over the usual power: no converter spans 100 dB above a cell that it hears
 # Just after a change of gain the baseline may be a little out, so a small rise opens no incident.
 _SETTLING_S, _SETTLING_RISE = 1.0, 10.0
@@ -51,6 +51,7 @@ class Beam:
         self._learning_s = learning_s
         self._lesson: list[Observation] = []
         self._suspicion = 0.0  # while it is up, the baseline stands still
+        self._low: list[float] = []  # the ratios of the SSBs in a row that lay under it
         self._odd = 0  # SSBs of the usual level for which it has stood still
         self._ungained = 0  # SSBs in a row that only a step in gain could excuse
         self._trouble = 0  # SSBs in a row that look jammed
@@ -153,6 +154,10 @@ class Beam:
         if not self._suspicion:
             baseline.follow(comparison, elapsed_s)
             self._odd = 0
+            self._low = [*self._low, comparison.ratio] if comparison.ratio < 1 else []
+            if len(self._low) == _LOW_SSBS:
+                baseline.level.settle(self._low)
+                self._low = []
         elif abs(comparison.level_z) < _SUSPECT_Z:
             # A faint new spur holds the colour still for good, but the floor may still drift.
             self._odd += 1

@@ -1,6 +1,7 @@
 """How much should be left of a clean SSB, and how its cell's power wanders."""
 
 import math
+import statistics
 from dataclasses import dataclass
 
 from nrwatch.detection.residual import LEVEL_STD
@@ -12,6 +13,7 @@ _ANCHOR_RATE = 0.004  # per second, 1 dB a minute: a jammer that ramps up faster
 _MOST_DOUBT = 0.15  # about the line, far from the signal powers seen so far
 _WIDEST = 0.6  # deviation: however unsteady the site, a rise of 10 dB stands out
 _CREEP_RATE = 0.004
+_TOO_HIGH = -0.3  # a mean error of ln(level) that no drift explains
 
 
 @dataclass(slots=True)
@@ -79,6 +81,13 @@ class Level:
         self.floor_var, self.slope_var, self.cross_var = (
             value * factor**2 for value in (self.floor_var, self.slope_var, self.cross_var)
         )
+
+    def settle(self, ratios: list[float]) -> None:
+        """Come down to a run of low levels: a jammer was partly learnt, and counted as spread."""
+        error = statistics.fmean(map(math.log, ratios))
+        if error < _TOO_HIGH:
+            self.scale(math.exp(error))
+            self.spread = max(self.spread - error**2, self.spread / 3)
 
     def creep(self, elapsed_s: float) -> None:
         """Edge up towards a rise that is too sudden to follow and too slight to call jamming."""

@@ -80,7 +80,8 @@ class Excuses:
         forged = c.residual.pss_excess * c.ratio / max(_FORGED, snr)
         if forged > 1 and c.shape_z[_OF_PSS].max() > (_ODD_Z if forged < 20 else _ODD_Z * 2 / 3):
             return o.found
-        return o.found and c.ratio > _ODD_RISE and c.level_z > 3 and c.unevenness > _ODD_Z
+        raised = (c.ratio > _ODD_RISE and c.level_z > 3) or c.ratio > max(least, _FAINT_RISE)
+        return o.found and raised and c.unevenness > _ODD_Z
 
     def standing(self, o: Observation, c: Comparison, company: Company) -> Standing:
         """Of an SSB that stands out."""

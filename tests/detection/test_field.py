@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from nrwatch.detection import Clipping, Detector, Incident, Outage, Verdict
+from nrwatch.evaluation.incidents import scene as jammed_site
+from nrwatch.evaluation.settings import Settings
 from nrwatch.sim import KINDS, Cell, Channel, Jammer, Scene
 from nrwatch.sim.draws import BENIGN, add_benign
 from nrwatch.sim.frontend import Frontend
@@ -262,3 +264,13 @@ def test_pulses_that_hit_single_ssbs_evenly_are_not_taken_for_gain_steps():
     cell = replace(CELL, channel=Channel("TDL-B", 30e-9, 170))
     (incident,) = events_of(replace(SITE, cells=(cell,), snr_db=14, jammers=(jammer,)), 2, Incident)
     assert (incident.start_s, incident.end_s) == pytest.approx((1.1, 1.9), abs=0.1)
+
+
+@pytest.mark.parametrize(("seed", "number", "kind"), [(16, 4, "false_pss"), (16, 21, "multi_tone")])
+def test_a_cell_that_seems_far_louder_for_a_moment_hides_no_jammer(seed, number, kind):
+    """A false PSS is fitted as the cell's own; a peak of fading comes just before the tones."""
+    scene, _, _ = jammed_site(Settings(seed=seed), number)
+    (jammer,) = (j for j in scene.jammers if j.kind == kind)
+    ((start_s, end_s),) = jammer.spans
+    (incident,) = events_of(replace(scene, jammers=(jammer,)), end_s + 0.3, Incident)
+    assert (incident.start_s, incident.end_s) == pytest.approx((start_s, end_s), abs=0.1)

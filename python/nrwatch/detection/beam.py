@@ -89,7 +89,7 @@ class Beam:
             comparison, self._suspicion = baseline.compare(o), 0.0
         if baseline.pss_gain == 0 and measurable(o) and comparison.ratio < MIN_RISE:
             baseline.pss_gain = usual_pss_gain([o])
-        if self._gain.louder:
+        if self._gain.unsettled:
             self._gain_s = o.time_s
         # Distortion that drowns the floor would hide a change of gain from the baseline.
         drowned = o.clipped and o.doubt_power > 4 * comparison.unit * comparison.expected

@@ -48,6 +48,8 @@ class Burial:
         if self._silent >= _SILENT and c.ratio < _LARGEST_STEP:
             return Standing.UNSEEN  # with no cell to go by, this may be a change of gain
         excess = (c.ratio - 1) * c.expected * c.unit / MARGIN
+        if o.signal_power > _LARGEST_STEP * c.signal_power:
+            excess += o.signal_power  # a false PSS that was fitted as the cell's own
         if excess < max(c.signal_power, o.neighbour_power, company.neighbour_power):
             self._silent += c.ratio < 2 and not self._loud
             self._loud = []

@@ -16,6 +16,7 @@ _LONGEST_DOUBT = 40  # SSBs
 _SHORT_LESSON = 12
 _UNEVEN_Z = 6.0
 _FAR, _FAR_SSBS = 10.0, 25  # no jammer changes the cell's power by this much for this long
+_PEAK_SSBS = 3
 _SAME_STEP_S = 1.0  # two beams that find a step within this time have found the same one
 _CHECKS = 8  # SSBs after a step, which show whether it was measured short
 _LEAST_SHORT, _MOST_SHORT = 1.15, 6.0  # and by how much it can have been
@@ -79,6 +80,11 @@ class GainWatch:
     def louder(self) -> bool:
         """Whether the cell is far stronger than it has been."""
         return bool(self._louder)
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether that is more than a peak of fading: it lasts, or the floor has risen too."""
+        return len(self._louder) > _PEAK_SSBS or any(floor > _LOUD for _, floor in self._louder)
 
     def standing(self) -> Standing:
         """Of an SSB that was found, and that nothing but gain can excuse."""

@@ -50,6 +50,7 @@ class TrafficTest:
         self._expected = self._patchiness = 0.0
         self._blocks = np.zeros(0)
         self._parts: deque[Reals] = deque(maxlen=_STEADY_AFTER)
+        self._drowned: deque[bool] = deque(maxlen=_STEADY_AFTER)  # whether echoes hid the prefixes
         self._count = self._other = 0  # SSBs examined, and those in a row that held no traffic
         self._last_s = self.inferred_s = -math.inf
         self.inferred_share = 0.0  # of our cell's power, so that it outlasts a change of gain
@@ -78,6 +79,7 @@ class TrafficTest:
             self._profile, self._expected = 0 * self._profile, 0.0
             self._count = self._other = 0
             self._parts.clear()
+            self._drowned.clear()
         self._last_s = o.time_s
         wave = waveform.normalized(waveform.interference(o, c))
         alone = c.residual.grid[0].mean() > 2
@@ -86,13 +88,14 @@ class TrafficTest:
 
         latest = waveform.prefix_profile(wave)
         like_data = self._add(c, latest)
+        self._drowned.append(waveform.seams_drowned(wave))
         plausible = like_data and known
         profile = np.abs(self._profile)
         in_step = profile[_IN_STEP].max()
         hidden = excess < _HIDDEN * c.signal_power
         ofdm = (profile.max() if known else in_step) > 0.45 * self._expected
         if not (ofdm or (plausible and self._may_be_ofdm(profile, np.abs(latest), c))):
-            if plausible and waveform.seams_drowned(wave):
+            if plausible and self._drowned[-1] and 2 * sum(self._drowned) >= len(self._drowned):
                 return Source.TRAFFIC
             if self._count >= _SURE_AFTER or not (known or hidden):
                 return Source.OTHER

@@ -8,7 +8,7 @@ import numpy as np
 
 from nrwatch import _kernels
 from nrwatch.nr.grid import SYNC
-from nrwatch.nr.sequences import PCI_COUNT, SSS_X0, SSS_X1, pbch_dmrs, pss, sss
+from nrwatch.nr.sequences import SSS_X0, SSS_X1, pbch_dmrs, pss, sss
 from nrwatch.receiver import snippet
 from nrwatch.receiver.types import Samples
 
@@ -34,7 +34,7 @@ class Sync:
     cfo: float  # subcarriers
 
 
-@lru_cache(maxsize=PCI_COUNT)
+@lru_cache(maxsize=256)  # 9 kB each, and noise suggests every PCI in time
 def _codes(pci: int) -> tuple[Samples, Samples, int]:
     """The PSS and SSS (2, 127), the DM-RS of symbols 1 and 3 (8, 2, 60), and where those begin."""
     dmrs = np.stack([pbch_dmrs(pci, index) for index in range(8)])

@@ -1,7 +1,16 @@
 """Observations in, verdicts and incidents out."""
 
 from nrwatch.detection.detector import Detector, DetectorConfig
-from nrwatch.detection.events import Alarm, CellHit, Clipping, Event, Incident, Outage, Verdict
+from nrwatch.detection.events import (
+    Alarm,
+    CellHit,
+    Clipping,
+    Event,
+    Incident,
+    Outage,
+    Phase,
+    Verdict,
+)
 
 __all__ = [
     "Alarm",
@@ -12,5 +21,6 @@ __all__ = [
     "Event",
     "Incident",
     "Outage",
+    "Phase",
     "Verdict",
 ]

@@ -8,7 +8,10 @@ from nrwatch.receiver.continuity import Gap as Gap
 from nrwatch.receiver.meter import Level as Level
 from nrwatch.receiver.types import Observation
 
-State = Literal["learning", "clear", "jammed", "lost"]
+State = Literal["learning", "clear", "unsure", "jammed", "lost"]
+Severity = Literal["minor", "major", "critical"]
+# Why an SSB whose residual was raised is not called jammed.
+Reason = Literal["gain", "traffic", "impulse", "distortion"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +21,7 @@ class Verdict:
     observation: Observation
     score: float
     verdict: State
+    reason: Reason | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +50,16 @@ class Pictures:
 
 
 @dataclass(frozen=True, slots=True)
+class Phase:
+    """A stretch of an incident in which the jammer kept one kind and strength."""
+
+    start_s: float
+    end_s: float
+    kind: str
+    sjr_db: float
+
+
+@dataclass(frozen=True, slots=True)
 class Alarm:
     """An incident has opened. `time_s` is when that was decided, `start_s` when it began."""
 
@@ -55,6 +69,7 @@ class Alarm:
     sjr_db: float
     cells: tuple[CellHit, ...]
     number: int = 1  # within the run; its incident has the same
+    severity: Severity = "minor"
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +86,9 @@ class Incident:
     pbch_ok: bool  # whether most of the jammed SSBs still decoded
     number: int = 1
     pictures: Pictures | None = None  # None when a false PSS fell only between the SSBs
+    severity: Severity = "minor"  # of its worst phase, as are `kind` and `sjr_db`
+    phases: tuple[Phase, ...] = ()
+    cut_short: bool = False  # whether watching ended before the jamming did
 
 
 @dataclass(frozen=True, slots=True)

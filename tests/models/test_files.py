@@ -32,7 +32,7 @@ def test_bad_files_name_their_cause(tmp_path, monkeypatch):
     safetensors.torch.save_file({"w": torch.ones(1)}, tmp_path / "foreign")
     model = load_model()
     with monkeypatch.context() as patch:
-        patch.setattr(files, "VERSION", 2)
+        patch.setattr(files, "VERSION", files.VERSION + 1)
         (tmp_path / "newer").write_bytes(model.to_bytes())
     causes = {"cut": "damaged", "pickle": "not a safetensors", "foreign": "not an nrwatch"}
     for name, cause in {**causes, "newer": "newer nrwatch", "missing": "cannot read"}.items():

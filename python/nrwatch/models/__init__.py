@@ -1,1 +1,1 @@
-"""The networks and their files. Every module here but `tail` loads torch."""
+"""The networks and their files. Every module here but `classes` and `tail` loads torch."""

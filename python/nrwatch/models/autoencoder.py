@@ -10,8 +10,6 @@ from nrwatch.models.dropout import Dropout
 from nrwatch.models.pool import Pool
 from nrwatch.models.tiled import Tiled, TiledTranspose, WholeTiles
 
-_RANKING_START, _RANKING_SLOPE = 1.5, 6.0
-
 
 @dataclass(frozen=True)
 class Architecture:
@@ -27,6 +25,8 @@ class Architecture:
     dropout: float = 0.0
     statistics: int = 0  # how many scalars the last plane holds; the head also sees them directly
     on_error: bool = False  # classify the reconstruction error, as CDAE and CSAE do (section V-B)
+    classes: tuple[str, ...] = ()  # a logit for each; with none, one logit for "jammed"
+    centred: bool = False  # the planes lose their mean, and only the statistics give the level
 
 
 class Autoencoder(nn.Module):
@@ -67,7 +67,7 @@ class Classifier(nn.Module):
     """An encoder with a fully connected head. Takes rows as they are made, and returns logits.
 
     The head sees each feature's mean and maximum along the row, so that a jammer scores the same
-    wherever it falls.
+    wherever it falls. The logits are (n, classes), or (n,) where no classes are named.
     """
 
     offset: Tensor
@@ -85,7 +85,7 @@ class Classifier(nn.Module):
             nn.Linear(2 * architecture.widths[-1] + architecture.statistics, architecture.hidden),
             nn.ReLU(),
             Dropout(architecture.dropout),
-            nn.Linear(architecture.hidden, 1),
+            nn.Linear(architecture.hidden, len(architecture.classes) or 1),
         )
         # The normalization, fitted on training rows, travels with the weights.
         self.register_buffer("offset", torch.zeros(architecture.planes, 1))
@@ -97,8 +97,15 @@ class Classifier(nn.Module):
         if self.autoencoder is not None:
             self.autoencoder.load_state_dict(pretrained.state_dict())
 
+    def centre(self, rows: Tensor) -> Tensor:
+        """The planes are logarithms, so without their mean a shape is the same at any level."""
+        if not self.architecture.centred:
+            return rows
+        planes = rows[:, :-1]
+        return torch.cat([planes - planes.mean(dim=(1, 2), keepdim=True), rows[:, -1:]], dim=1)
+
     def normalize(self, rows: Tensor) -> Tensor:
-        return (rows - self.offset) / self.scale
+        return (self.centre(rows) - self.offset) / self.scale
 
     def prepare(self, normalized: Tensor) -> tuple[Tensor, Tensor]:
         """The encoder's input, and the (n, statistics) scalars. Nothing here is trained."""
@@ -111,13 +118,8 @@ class Classifier(nn.Module):
 
     def classify(self, inputs: Tensor, statistics: Tensor) -> Tensor:
         features = torch.cat([self.pool(self.encoder(inputs)), statistics], dim=1)
-        logits: Tensor = self.head(features)[:, 0]
-        return logits
+        logits: Tensor = self.head(features)
+        return logits if self.architecture.classes else logits[:, 0]
 
     def forward(self, rows: Tensor) -> Tensor:
-        logits = self.classify(*self.prepare(self.normalize(rows)))
-        if self.architecture.statistics:
-            # Training gives no reason to score a plain case above a sure one. The last statistic
-            # grows with the jammer, so past a point it keeps the score growing too.
-            logits = logits + _RANKING_SLOPE * (rows[:, -1, -1] - _RANKING_START).relu()
-        return logits
+        return self.classify(*self.prepare(self.normalize(rows)))

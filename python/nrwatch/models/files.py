@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import asdict, astuple, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,13 @@ from numpy.typing import NDArray
 
 from nrwatch.errors import InputError
 from nrwatch.models.autoencoder import Architecture, Classifier
+from nrwatch.models.classes import BENIGN
+from nrwatch.models.migration import from_version_1
 from nrwatch.models.replay import replay
 from nrwatch.models.tail import Tail
 from nrwatch.stored import read_stored
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 256 << 20
 MAX_LAYERS = 64
 MAX_ROW_LENGTH = 1 << 16
@@ -30,7 +33,10 @@ _FEW = 16  # rows; each count up to this keeps buffers of its own
 
 @dataclass(frozen=True)
 class Model:
-    """A trained classifier, and how its scores fall on clean SSBs."""
+    """A trained classifier, and how its scores fall on clean SSBs.
+
+    Leave the weights alone once it has been given rows.
+    """
 
     network: Classifier
     tail: Tail
@@ -38,6 +44,11 @@ class Model:
     @property
     def input(self) -> str:
         return self.network.architecture.input
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The columns of `classify`. Empty for a model that only tells jammed from clean."""
+        return self.network.architecture.classes
 
     def require_scorable(self, rows: NDArray[np.float32]) -> None:
         """Raise InputError for rows from a file that `score` could not judge."""
@@ -48,7 +59,30 @@ class Model:
             raise InputError(f"some of the {self.input} rows are not finite")
 
     def score(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
-        """(n, planes, length) rows to n logits. Leave the weights alone once this is called."""
+        """(n, planes, length) rows to n logits: the log odds of any jammer against no jammer."""
+        return self.score_and_classify(rows)[0]
+
+    def classify(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
+        """(n, planes, length) rows to (n, classes) log probabilities."""
+        return self.score_and_classify(rows)[1]
+
+    def score_and_classify(
+        self, rows: NDArray[np.float32]
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """What `score` and `classify` give, from one pass through the network."""
+        logits = self._logits(rows)
+        if not self.classes:
+            return logits, np.empty((len(rows), 0), np.float32)
+        benign, jammed = np.logaddexp.reduce(logits[:, None] + self._sides, axis=2).T
+        return jammed - benign, logits - np.logaddexp(benign, jammed)[:, None]
+
+    @cached_property
+    def _sides(self) -> NDArray[np.float32]:
+        """(2, classes) log weights that pick out the benign classes, and then the jammers."""
+        benign = np.isin(self.classes, BENIGN)
+        return np.where([benign, ~benign], 0, -np.inf).astype(np.float32)
+
+    def _logits(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
         device = self.network.offset.device
         if 0 < len(rows) <= _FEW and device.type == "cpu" and not self.network.training:
             return replay(self.network, rows)
@@ -77,12 +111,15 @@ def load_model(path: Path | str = DEFAULT_MODEL) -> Model:
         shape = Architecture(**fields)
         require_modest(path, max(len(shape.widths), len(shape.strides)), shape.length)
         require_modest(path, 0, math.prod(map(int, shape.strides)))  # rows are padded to this
+        _require_classes(path, shape.classes)
+        if description["version"] == 1:
+            shape, tensors = from_version_1(shape, tensors)
         # On the meta device, a description that asks for a huge network allocates nothing.
         with torch.device("meta"):
             network = Classifier(shape)
         load_weights(path, network, tensors)
         with torch.inference_mode():
-            trial = network.eval()(torch.ones(1, shape.planes, shape.length)).item()
+            trial = network.eval()(torch.ones(1, shape.planes, shape.length)).sum().item()
         tail = Tail(**description["tail"])
         usable = tail.scale >= 0 and all(abs(each) < _MAX_SCORE for each in astuple(tail))
     except InputError:
@@ -92,6 +129,15 @@ def load_model(path: Path | str = DEFAULT_MODEL) -> Model:
     if not (usable and math.isfinite(trial) and isinstance(shape.input, str)):
         raise InputError(f"{path} is damaged: its scores or its threshold are out of range")
     return Model(network, tail)
+
+
+def _require_classes(path: Path | str, classes: tuple[str, ...]) -> None:
+    """A score needs a class on each side, and a column needs a name of its own."""
+    named = isinstance(classes, tuple) and all(isinstance(name, str) for name in classes)
+    if not named or len(set(classes)) < len(classes):
+        raise InputError(f"{path} is damaged: its classes are not a list of distinct names")
+    if len({name in BENIGN for name in classes}) == 1:
+        raise InputError(f"{path} is damaged: its classes are all benign, or all jammers")
 
 
 def require_modest(path: Path | str, layers: int, length: int) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.optim import Optimizer
 from tqdm import tqdm
@@ -20,7 +21,14 @@ from nrwatch.training.checkpoint import Checkpoint, choose_device, fingerprint, 
 from nrwatch.training.dataset import Dataset, require_trainable
 from nrwatch.training.preset import Preset, load_preset
 
-__all__ = ["History", "Preset", "load_preset", "train_classifier"]
+__all__ = [
+    "History",
+    "Preset",
+    "architecture_for",
+    "fit_network",
+    "load_preset",
+    "train_classifier",
+]
 
 History = dict[str, list[float]]  # each epoch's mean loss, under "autoencoder" and "classifier"
 _Loss = Callable[[Tensor], Tensor]  # of the rows at these indices
@@ -41,23 +49,39 @@ def train_classifier(
     written after each epoch, resumed from if it is there, and left for the caller to remove.
     """
     require_trainable(dataset, input)
+    architecture, rows = architecture_for(input, preset), dataset.input(input)
+    network, history = fit_network(
+        architecture, rows, dataset.labels, preset, seed, device, checkpoint, progress
+    )
+    return Model(network, Tail()), history
+
+
+def fit_network(
+    architecture: Architecture,
+    raw: NDArray[np.floating],
+    labels: NDArray[np.uint8],
+    preset: Preset,
+    seed: int,
+    device: torch.device | str | None = None,
+    checkpoint: Path | None = None,
+    progress: bool = True,
+) -> tuple[Classifier, History]:
+    """Both stages of training. A label indexes the architecture's classes, or is 1 for jammed."""
     device = choose_device(device)
-    raw = dataset.input(input)
     with seeded(seed, device):
-        architecture = _architecture(input, preset)
         autoencoder = Autoencoder(architecture).to(device)
         network = Classifier(architecture).to(device)
         rows = _fit_normalization(network, torch.tensor(raw, dtype=torch.float32, device=device))
         if preset.kernel is None:
             rows = rows.mT.contiguous().mT  # as the tiles are read, so no batch is rearranged
-        labels = torch.from_numpy(dataset.labels.astype(np.float32)).to(device)
+        targets = torch.tensor(labels, device=device)
         optimizers = {
             "autoencoder": _optimizer(preset.autoencoder_optimizer, autoencoder, preset),
             "classifier": _optimizer(preset.classifier_optimizer, network, preset),
         }
         state = Checkpoint(
             checkpoint,
-            fingerprint(raw, dataset.labels, input, preset, seed) if checkpoint else "",
+            fingerprint(raw, labels, architecture.input, preset, seed) if checkpoint else "",
             {"pretrained": autoencoder, "network": network, **optimizers},
             device,
         )
@@ -82,9 +106,9 @@ def train_classifier(
         )
         if not history["classifier"]:
             network.transfer(autoencoder)
-        run("classifier", preset.classifier_epochs, _label_loss(network, rows, labels))
+        run("classifier", preset.classifier_epochs, _label_loss(network, rows, targets))
     network.zero_grad()
-    return Model(network.cpu().eval(), Tail()), history
+    return network.cpu().eval(), history
 
 
 def reconstruction_loss(autoencoder: Autoencoder, rows: Tensor, preset: Preset) -> Tensor:
@@ -130,7 +154,9 @@ def _label_loss(network: Classifier, rows: Tensor, labels: Tensor) -> _Loss:
 
     def loss(batch: Tensor) -> Tensor:
         logits = network.classify(_take(inputs, batch), statistics[batch])
-        return nn.functional.binary_cross_entropy_with_logits(logits, labels[batch])
+        if network.architecture.classes:
+            return nn.functional.cross_entropy(logits, labels[batch].long())
+        return nn.functional.binary_cross_entropy_with_logits(logits, labels[batch].float())
 
     return loss
 
@@ -170,6 +196,9 @@ def _optimizer(name: str, network: nn.Module, preset: Preset) -> Optimizer:
 
 def _fit_normalization(network: Classifier, rows: Tensor) -> Tensor:
     """Give each plane zero mean and unit variance, in place, as `network` will from now on."""
+    if network.architecture.centred:
+        for part in rows.split(256):
+            part.copy_(network.centre(part))
     mean = rows.mean(dim=(0, 2))
     network.offset[:, 0] = mean
     rows -= network.offset
@@ -178,7 +207,8 @@ def _fit_normalization(network: Classifier, rows: Tensor) -> Tensor:
     return rows.div_(network.scale)
 
 
-def _architecture(input: str, preset: Preset) -> Architecture:
+def architecture_for(input: str, preset: Preset) -> Architecture:
+    """The preset's network for this input, with one logit."""
     kind = INPUTS[input]
     return Architecture(
         input,

@@ -36,3 +36,14 @@ def test_a_raw_file_becomes_a_recording(tmp_path, spare):
     (tmp_path / "raw.cf32").write_bytes(SAMPLES.tobytes() + spare)
     meta = write_annotated(open_capture(tmp_path / "raw.cf32", 1e3), [INCIDENT], tmp_path / "raw")
     assert np.array_equal(open_capture(meta).read(0, 2000), SAMPLES)
+
+
+def test_an_incident_with_no_cell_is_annotated(tmp_path):
+    phases = [{"start": 0.1, "end": 0.3, "kind": "tone", "sjr_db": None}]
+    more = {"cells": [], "severity": "critical", "phases": phases, "cut_short": True}
+    unknown = dict.fromkeys(("sjr_db", "low", "high"))
+    capture = open_capture(write_sigmf(tmp_path / "site", [SAMPLES], 1e3))
+    meta = write_annotated(capture, [INCIDENT | more | unknown], tmp_path / "out")
+    (note,) = sigmffile.fromfile(meta).get_annotations()
+    assert note["core:comment"] == "tone, SJR unknown, critical, cut short"
+    assert {key: note[f"nrwatch:{key}"] for key in more} == more

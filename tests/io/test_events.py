@@ -7,8 +7,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nrwatch.detection.events import Alarm, CellHit, Incident, Outage, Verdict
-from nrwatch.io.events import to_record, write_records
+from nrwatch.detection.events import Alarm, CellHit, Clock, Incident, Outage, Phase, Verdict
+from nrwatch.io.events import Recorder, to_record, utc_text, write_records
 from nrwatch.nr.mib import Mib
 from nrwatch.receiver import Observation
 
@@ -42,7 +42,7 @@ def written(item):
 
 
 def test_an_ssb_has_the_documented_fields():
-    record = written(Verdict(SSB, np.float32(1.5), "clear"))
+    record = written(Verdict(SSB, np.float32(1.5), "clear", "traffic"))
     assert record.pop("mib")["sfn"] == 874
     assert record == {
         "type": "ssb",
@@ -61,7 +61,9 @@ def test_an_ssb_has_the_documented_fields():
         "sfn": 874,
         "score": 1.5,
         "verdict": "clear",
+        "reason": "traffic",
     }
+    assert written(Verdict(SSB, 1.5, "unsure"))["reason"] is None
 
 
 def test_an_undecoded_ssb_in_silence_has_nulls():
@@ -74,6 +76,7 @@ def test_events_have_the_documented_fields():
     jammer = {
         "kind": "barrage",
         "sjr_db": 10,
+        "severity": "minor",
         "cells": [{"pci": 191, "ssb_offset": -150e3, "beams": [0, 2]}],
     }
     alarm = written(Alarm(1.0, 1.04, "barrage", 10.0, CELLS))
@@ -81,9 +84,24 @@ def test_events_have_the_documented_fields():
     incident = written(Incident(1.0, 2.0, "barrage", 10.0, CELLS, -2e6, 1.5e6, np.True_))
     span = {"start": 1, "end": 2}
     hit = {"low": -2e6, "high": 1.5e6, "pbch_ok": True, "number": 1, "pictures": None}
-    assert incident == {"type": "incident", **span, **jammer, **hit}
+    assert incident == {
+        "type": "incident",
+        **span,
+        **jammer,
+        **hit,
+        "phases": [],
+        "cut_short": False,
+    }
     outage = written(Outage(1.0, 2.0, "input"))
     assert outage == {"type": "outage", **span, "cause": "input", "pci": None}
+
+
+def test_phases_are_dated_as_their_incident_is():
+    phases = (Phase(1.0, 2.0, "tone", math.nan),)
+    incident = Incident(1.0, 2.0, "tone", math.nan, (), 0, 1, False, phases=phases)
+    (record,) = Recorder().records([Clock(0.0, 1e9), incident])
+    utc = {"start_utc": utc_text(1e9 + 1), "end_utc": utc_text(1e9 + 2)}
+    assert record["phases"] == [{"start": 1, "end": 2, "kind": "tone", "sjr_db": None, **utc}]
 
 
 @given(st.floats() | st.sampled_from([math.nan, math.inf, -math.inf]))

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from nrwatch.errors import InputError
 from nrwatch.io.captures import open_capture
+from nrwatch.io.events import utc_text
 from nrwatch.outputs.evidence import Evidence
 
 RATE = 100_000
@@ -65,6 +66,22 @@ def test_a_clip_has_one_tuning_marks_overflows_and_learns_the_end(tmp_path):
     assert segments == [(0, 2e9), (25_000, 2e9)]
     (note,) = recording.get_annotations()
     assert (note["core:sample_count"], note["nrwatch:kind"]) == (10_000, "noise")
+
+
+@pytest.mark.parametrize(("end_s", "jammed"), [(3.9, 50_000), (2.2, 20_000), (1.0, 0)])
+def test_an_alarm_in_hindsight_keeps_the_oldest_samples_and_dates_them(tmp_path, end_s, jammed):
+    late = alarm(1, 0.0) | {"start_utc": utc_text(1e9), "severity": "major"}
+    gap = {"type": "gap", "cause": "overflow", "sample": RATE // 2, "lost": 0.25}
+    due = [
+        (RATE // 2, gap),
+        (4 * RATE, late),
+        (4 * RATE, late | {"type": "incident", "end": end_s}),
+    ]
+    recording = stream(tmp_path, due)
+    np.testing.assert_array_equal(recording.read_samples(), STREAM[200_000:250_000])
+    assert [each["core:datetime"] for each in recording.get_captures()] == [utc_text(1e9 + 2.25)]
+    (note,) = recording.get_annotations()
+    assert (note["core:sample_count"], note["nrwatch:severity"]) == (jammed, "major")
 
 
 def test_a_clip_follows_a_change_of_rate(tmp_path):

@@ -4,7 +4,6 @@ import argparse
 import sys
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -16,7 +15,7 @@ from nrwatch.batch.cluster import Failure, connect, run_jobs
 from nrwatch.batch.store import content_digest, make_folder, result_path
 from nrwatch.cli.batch import complain, exit_status, refuse_repeats
 from nrwatch.cli.detect import detector_config, open_guided, tell_sensor
-from nrwatch.cli.tables import describe_event, describe_summary
+from nrwatch.cli.tables import Verdicts, describe_event, describe_summary
 from nrwatch.cli.unattended import check_outputs, start_record
 from nrwatch.errors import InputError
 from nrwatch.io.atomic import atomic_write, require_writable
@@ -173,7 +172,7 @@ class _Outlet:
         args = self._args
         start = next(records) | {"sensor": args.name, "input": source, "source": source}
         log = EventLog(args.log, start, partial(print, file=sys.stderr)) if args.log else None
-        verdicts: Counter[str] = Counter()
+        verdicts = Verdicts()
         self._show([start], verdicts)
         while chunk := [each | {"source": source} for each in islice(records, _CHUNK_RECORDS)]:
             self._show(chunk, verdicts)
@@ -185,15 +184,16 @@ class _Outlet:
         if self._args.report:
             self._report.write(self._args.report)
 
-    def _show(self, records: list[Record], verdicts: Counter[str]) -> None:
+    def _show(self, records: list[Record], verdicts: Verdicts) -> None:
         if self._args.report:
             self._report.add(records)
         if self._args.json:
             write_records(sys.stdout, (each for each in records if each["type"] != "heartbeat"))
             return
-        verdicts.update(record["verdict"] for record in records if "verdict" in record)
+        verdicts.add(records)
         for record in records:
             if record["type"] == "summary":
                 print(f"{record['source']}: {describe_summary(record, verdicts)}", flush=True)
             elif record["type"] not in ("start", "ssb", "heartbeat", "error"):
-                print(f"{record['source']}: {describe_event(record)}")
+                for line in describe_event(record).splitlines():
+                    print(f"{record['source']}: {line}")

@@ -2,13 +2,12 @@
 
 import sys
 import time
-from collections import Counter
 from collections.abc import Sequence
 
 from tqdm import tqdm
 
 from nrwatch.cli.status import StatusLine
-from nrwatch.cli.tables import CellTable, describe_event, describe_summary
+from nrwatch.cli.tables import CellTable, Verdicts, describe_event, describe_summary
 from nrwatch.detection.events import Event
 from nrwatch.io.events import Record, Recorder, summary_record, write_records
 from nrwatch.receiver import Observation, SearchConfig
@@ -29,7 +28,7 @@ class Output:
         self._as_json = as_json
         self._recorder = Recorder()
         self._counts = self._recorder.counts
-        self._verdicts: Counter[str] = Counter()
+        self._verdicts = Verdicts()
         self._cells = CellTable(search.frequency_hz)
         self._level: Level | None = None
         self._status = StatusLine() if sample_count is None else None
@@ -71,7 +70,7 @@ class Output:
         """Show these, and return their records."""
         self._level = next((i for i in reversed(items) if isinstance(i, Level)), self._level)
         records = self._recorder.records(items)
-        self._verdicts.update(record["verdict"] for record in records if "verdict" in record)
+        self._verdicts.add(records)
         if self._status:
             self._status.add(records)
         if not self._as_json:
@@ -95,14 +94,16 @@ class Output:
             print(*self._cells.lines(), describe_summary(summary, self._verdicts), sep="\n")
         if not self._counts["ssb"]:
             self._explain("No NR cell found")
-        elif set(self._verdicts) == {"learning"}:
+        elif set(self._verdicts.counts) == {"learning"} and not self._counts["alarm"]:
             print("Nothing was judged: the input ended during learning.", file=sys.stderr)
         return summary
 
     def _explain(self, finding: str) -> None:
         self._clear()
         print(f"{finding}. Searched: {self.searched}", file=sys.stderr)
-        print(f"Likely cause: {likely_cause(self._level, self._search)}.", file=sys.stderr)
+        jammed = self._counts["alarm"]
+        cause = "the jammer that was heard" if jammed else likely_cause(self._level, self._search)
+        print(f"Likely cause: {cause}.", file=sys.stderr)
 
     def _clear(self) -> None:
         (self._status or self._bar).clear()

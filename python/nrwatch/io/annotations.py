@@ -11,12 +11,13 @@ from nrwatch import __version__
 from nrwatch.errors import InputError
 from nrwatch.io.atomic import atomic_write
 from nrwatch.io.captures import Capture
-from nrwatch.io.events import Record
+from nrwatch.io.events import Record, jammer_text
 from nrwatch.io.metadata import DATA_SUFFIX, Annotation, sigmf_pair
 from nrwatch.io.writer import EXTENSION, annotation
 
 _SOURCE = "nrwatch:annotated_from"  # marks the metadata files that may be written over
 _GENERATOR = "gr-nrwatch detect"
+_TOLD = ("number", "kind", "sjr_db", "cells", "pbch_ok", "severity", "phases", "cut_short")
 _LAYOUT = ("core:dataset", "core:trailing_bytes", "core:metadata_only", "core:version")
 
 _log = logging.getLogger(__name__)
@@ -27,12 +28,13 @@ def incident_annotation(
 ) -> Annotation:
     """With no centre frequency, the edges are from the centre, as SigMF has it for baseband."""
     start, end = (round(incident[edge] * rate_hz) for edge in ("start", "end"))
-    details = {key: incident.get(key) for key in ("number", "kind", "sjr_db", "cells", "pbch_ok")}
+    details = {key: incident.get(key) for key in _TOLD}
+    words = jammer_text(incident), details["severity"], details["cut_short"] and "cut short"
+    edges = {"core:freq_lower_edge": incident["low"], "core:freq_upper_edge": incident["high"]}
     return {
         **annotation("jamming", first_sample + start, max(end - start, 1), **details),
-        "core:freq_lower_edge": (frequency_hz or 0.0) + incident["low"],
-        "core:freq_upper_edge": (frequency_hz or 0.0) + incident["high"],
-        "core:comment": f"{incident['kind']}, SJR {incident['sjr_db']:+.1f} dB",
+        **{key: (frequency_hz or 0.0) + hz for key, hz in edges.items() if hz is not None},
+        "core:comment": ", ".join(filter(None, words)),
         "core:generator": _GENERATOR,
     }
 

@@ -43,6 +43,7 @@ def to_record(item: Observation | Event) -> Record:
         record = _ssb_record(item.observation)
         record["score"] = _rounded(item.score, 3)
         record["verdict"] = item.verdict
+        record["reason"] = item.reason
         return record
     return {"type": type(item).__name__.lower(), **_plain(item)}
 
@@ -82,6 +83,8 @@ class Recorder:
                 after = bisect.bisect(self._clocks, time_s + 1e-9, key=lambda c: c.time_s)
                 clock = self._clocks[max(after - 1, 0)]
                 record[name] = utc_text(clock.utc_s + time_s - clock.time_s)
+        for phase in record.get("phases", ()):
+            self.date(phase)
         return record
 
 
@@ -107,6 +110,12 @@ def outage_text(record: Record) -> str:
     if record["cause"] == "input":
         return "the input went quiet"
     return "no cell was found" if record["pci"] is None else f"PCI {int(record['pci'])} went quiet"
+
+
+def jammer_text(record: Record) -> str:
+    """The kind and strength in an alarm, an incident or a phase, in a few words."""
+    sjr = "unknown" if record["sjr_db"] is None else f"{record['sjr_db']:+.1f} dB"
+    return f"{record['kind']}, SJR {sjr}"
 
 
 def write_records(stream: TextIO, records: Iterable[Record]) -> None:

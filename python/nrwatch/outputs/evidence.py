@@ -16,7 +16,7 @@ from nrwatch.outputs.locker import META_BYTES, Locker
 from nrwatch.receiver.continuity import RETUNINGS
 from nrwatch.receiver.types import Samples
 
-_ALARM_LAG_S = 1.5  # the longest that an alarm comes after its incident's start
+_ALARM_LAG_S = 1.5  # an alarm comes within this of the start, unless it is raised in hindsight
 _GAP_LAG_S = 0.3  # and that a gap is told after its samples
 _MAX_SPAN_S = 10.0
 _MAX_IN_MEMORY = 3  # clips waiting for a slow disk
@@ -115,16 +115,17 @@ class Evidence:
         onset = tuning["sample"] + round((alarm["start"] - tuning["time"]) * rate_hz)
         first = max(onset - span, tuning["sample"], self._memory[0][0] if self._memory else 0)
         path = self._locker.path(self._start["utc"], alarm["number"])
-        onset = max(onset, first)
-        return Clip(path, alarm, first, onset, onset + span, rate_hz, tuning["frequency"])
+        last = max(onset, first) + span
+        return Clip(path, alarm, first, onset, last, rate_hz, tuning["frequency"])
 
     def _hand_over(self, clips: list[Clip]) -> None:
         for clip in clips:
             self._filling.remove(clip)
             # One recording has one frequency and one rate.
             retunes = (each["sample"] for each in self._tunings if each["sample"] > clip.onset)
-            clip.last = max(min(clip.last, self._end, *retunes), clip.onset)
-            clip.gaps = [gap for gap in self._gaps if clip.first < gap["sample"] < clip.last]
+            clip.last = max(min(clip.last, self._end, *retunes), clip.onset, clip.first)
+            since = min(clip.first, clip.onset)
+            clip.gaps = [gap for gap in self._gaps if since < gap["sample"] < clip.last]
             if self._capture or self._room.acquire(blocking=False):
                 self._jobs.put(partial(self._write, clip, self._samples(clip)))
             else:

@@ -8,6 +8,7 @@ from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from nrwatch.detection.events import Reason, Severity, State
 from nrwatch.errors import InputError
 from nrwatch.io.events import Record
 from nrwatch.outputs.status import STATES, Status
@@ -21,8 +22,7 @@ _COUNTED = {
     "test_alarm": "Test alarms",
     "heartbeat": "Heartbeats",
 }
-_VERDICTS = ("learning", "clear", "jammed", "lost")
-_GAPS = get_args(Cause)
+_VERDICTS, _REASONS, _SEVERITIES, _GAPS = map(get_args, (State, Reason, Severity, Cause))
 
 
 class Metrics(Collector):
@@ -48,12 +48,12 @@ class Metrics(Collector):
         status, state = self._status, self._status.state
         about = {"sensor": self._start["sensor"], "version": self._start["nrwatch"]}
         yield InfoMetricFamily("nrwatch", "The sensor", about)
-        states = GaugeMetricFamily("nrwatch_state", "1 for the present state", labels=["state"])
-        for each in STATES:
-            states.add_metric([each], each == state)
-        yield states
+        yield _one_of("nrwatch_state", "1 for the present state", "state", STATES, state)
         yield CounterMetricFamily("nrwatch_samples", "Samples processed", status.samples)
         yield _labelled("nrwatch_ssbs", "SSBs judged", "verdict", _VERDICTS, status.verdicts)
+        yield _labelled(
+            "nrwatch_reasons", "Raised SSBs let off", "reason", _REASONS, status.reasons
+        )
         yield _labelled("nrwatch_gaps", "Breaks in the input", "cause", _GAPS, status.gaps)
         for kind, meaning in _COUNTED.items():
             yield CounterMetricFamily(f"nrwatch_{kind}s", meaning, status.counts[kind])
@@ -83,12 +83,29 @@ def _labelled(
     return family
 
 
+def _one_of(name: str, meaning: str, label: str, values: tuple[str, ...], chosen: str) -> Metric:
+    family = GaugeMetricFamily(name, meaning, labels=[label])
+    for value in values:
+        family.add_metric([value], value == chosen)
+    return family
+
+
 def _last_incident(incident: Record | None) -> Iterator[Metric]:
-    for field, name in (("start", "start_seconds"), ("sjr_db", "sjr_db")):
-        if incident and incident[field] is not None:
-            meaning = f"The latest incident's {field}"
+    if not incident:
+        return
+    meaning, severity = "1 for the latest incident's severity", incident["severity"]
+    yield _one_of("nrwatch_incident_severity", meaning, "severity", _SEVERITIES, severity)
+    values = {
+        "start_seconds": incident["start"],
+        "sjr_db": incident["sjr_db"],
+        "phases": len(incident.get("phases", ())) or None,
+        "cut_short": incident.get("cut_short"),
+    }
+    for name, value in values.items():
+        if value is not None:
+            meaning = f"The latest incident's {name}"
             family = GaugeMetricFamily(f"nrwatch_incident_{name}", meaning, labels=["kind"])
-            family.add_metric([incident["kind"]], incident[field])
+            family.add_metric([incident["kind"]], value)
             yield family
 
 

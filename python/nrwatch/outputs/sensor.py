@@ -54,7 +54,8 @@ class Sensor:
         capture: Capture | None,
         listener: Callable[[Sequence[Record]], None] | None = None,
     ) -> None:
-        self.status = Status(start["rate"])
+        held_s = start.get("settings", {}).get("learning") if capture else None
+        self.status = Status(start["rate"], held_s)
         self.evidence: Evidence | None = None
         self._webhook: Webhook | None = None
         self._log: EventLog | None = None
@@ -82,7 +83,7 @@ class Sensor:
             from nrwatch.outputs.webhook import Webhook
 
             envelope = {"version": start["version"], "sensor": start["sensor"]}
-            self._webhook = Webhook(config.webhook, envelope | {"run_utc": start["utc"]}, self._say)
+            self._webhook = Webhook(config.webhook, envelope | {"run_utc": start["utc"]}, self.say)
             stack.callback(self._webhook.close)
         if config.evidence:
             sizes = config.evidence_quota_bytes, config.evidence_span_s
@@ -93,7 +94,7 @@ class Sensor:
 
             stack.callback(Metrics(config.metrics, start, self.status, self.tallies).close)
         if config.log:
-            self._log = EventLog(config.log, start, self._say)
+            self._log = EventLog(config.log, start, self.say)
 
     def __enter__(self) -> Sensor:
         return self
@@ -125,11 +126,16 @@ class Sensor:
             self._next_beat_s = now_s + self._beat_s - (now_s - self._next_beat_s) % self._beat_s
             self._beat()
 
+    def say(self, message: str) -> None:
+        """Give a notice to standard error and the outputs. Any thread may call this."""
+        self._news.put({"type": "notice", "message": message})
+
     def test_alarm(self) -> None:
         """An alarm that takes the way of a real one, and changes neither state nor counts."""
         alarm = {"type": "alarm", "test": True, "number": 0, "kind": "test", "sjr_db": None}
+        alarm |= {"severity": "minor", "cells": []}
         now = utc_now()
-        self.add([alarm | {"start": 0.0, "time": 0.0, "cells": [], "utc": now, "start_utc": now}])
+        self.add([alarm | {"start": 0.0, "time": 0.0, "utc": now, "start_utc": now}])
         print("nrwatch: raised a test alarm", file=sys.stderr)
 
     def finish(self, last: Record) -> None:
@@ -177,9 +183,6 @@ class Sensor:
             self._log.write(logged)
         if self._listener:
             self._listener(records)
-
-    def _say(self, message: str) -> None:
-        self._news.put({"type": "notice", "message": message})
 
     def _pass_news(self) -> None:
         while not self._news.empty():

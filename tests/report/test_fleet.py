@@ -85,6 +85,25 @@ def test_a_silent_sensor_or_fleet_is_never_clear(tmp_path):
     assert found.spans(found.sites[1])["watched"] == [(0, 50)]
 
 
+def test_an_unsure_site_is_never_clear(tmp_path):
+    records = log("b")
+    records[31:] = [r | {"state": "unsure", "verdicts": {"unsure": 500}} for r in records[31:]]
+    found = fleet(tmp_path, log("a"), records)
+    assert [found.state(site) for site in found.sites] == ["Clear", "Unsure"]
+    assert "cannot be ruled out at 1 of 2 sites" in found.finding().sentence
+    assert found.spans(found.sites[1])["unsure"] == [(50, 50)]
+
+
+def test_an_incident_with_no_cell_is_listed_with_its_severity(tmp_path):
+    phase = {"start": 101, "end": 110, "kind": "tone", "sjr_db": None}
+    more = {"cells": [], "severity": "critical", "phases": [phase] * 2, "cut_short": True}
+    records = [r | more if "kind" in r else r for r in log("b", jams=[(101, 125, None)])]
+    fleet(tmp_path, log("a", jams=[(101, 125, 0)]), records).write(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "<td>Critical</td><td>Single tone, the worst of 2 phases</td>" in page
+    assert "for at least 24 s, at 2 sites" in page
+
+
 def test_a_stall_is_not_watched(tmp_path):
     stalled = log("a", 300) + [
         {"type": "heartbeat", "time": 300, "utc": utc_text(T0 + time), "state": "no_input"}

@@ -32,6 +32,7 @@ def chart(run: Run) -> Chart:
     most = [max(states, key=spent.__getitem__) for _, _, spent in bins]
     lanes = {state: spans([each == state for each in most]) for state in states}
     lanes |= {key: spans([spent[key] > 0 for _, _, spent in bins]) for key in ("jammed", "fault")}
+    lanes["unsure"] = spans([spent["unsure"] > length_s / 2 for _, length_s, spent in bins])
     if run.open:
         lanes["jammed"].append((run.open.start_s * scale, (run.end_s - run.open.start_s) * scale))
     scores = run.timeline.scores

@@ -21,7 +21,8 @@ _MISSED_BEATS = 3
 _LEAST_SILENCE_S = 30.0  # logs are not all collected in the same instant
 _COLUMNS = 400
 _STEPS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
-_STATES = {"clear": "Clear", "jammed": "Jammed", "learning": "Learning", "no_input": "No input"}
+_STATES = {name: name.capitalize() for name in ("clear", "unsure", "jammed", "learning")}
+_STATES["no_input"] = "No input"
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +79,10 @@ class Fleet:
             return Finding(
                 "blind", "Nothing can be said about jamming: no SSB was judged.", caveats
             )
+        if doubted := {site.name for site in everyone if site.doubtful}:
+            where = f"{len(doubted)} of {count(len(names), 'site')}"
+            sentence = f"There was no incident, but jamming cannot be ruled out at {where}{silent}."
+            return Finding("unsure", sentence, caveats)
         sentence = f"No jamming was detected in the time watched at {count(len(watching), 'site')}"
         sentence += "" if watching == names else f" of {len(names)}"
         return Finding("partial" if caveats else "clear", f"{sentence}{silent}.", caveats)
@@ -88,11 +93,12 @@ class Fleet:
         share = {key: _shares(each, self.start_s, edges) for key, each in site.layers.items()}
         states = np.select(
             [
+                share["unsure"] > 0.1,
                 share["watched"] - share["blind"] >= 0.9,
                 share["learning"] >= 0.5,
                 share["heard"] > 0,
             ],
-            ["watched", "learning", "unwatched"],
+            ["unsure", "watched", "learning", "unwatched"],
             "silent",
         ).astype(object)
         for start_s, end_s in site.layers["jammed"]:
@@ -133,6 +139,16 @@ class Fleet:
                 sum(self.state(site) in ("No input", "No SSB", "Learning") for site in self.live),
                 "sensor",
                 "At the last heartbeat, {} judged no SSB.",
+            ),
+            (
+                sum(self.state(site) == "Unsure" for site in self.live),
+                "sensor",
+                "At the last heartbeat, most SSBs of {} were unsure.",
+            ),
+            (
+                sum(site.doubtful for site in self.sites + self.undated),
+                "site",
+                "At {}, many SSBs were unsure: raised, and not explained.",
             ),
             (
                 sum(not covered(site) for site in self.sites),
@@ -194,6 +210,6 @@ def _events(sites: Sequence[Site]) -> list[Event]:
     for number, group in enumerate(groups, start=1):
         best = dict(sorted(group, key=lambda each: strength(each[1])))
         ranked = sorted(best.items(), key=lambda each: -strength(each[1]))
-        end_s, closed = max(hit.end_s for _, hit in group), all(hit.closed for _, hit in group)
+        end_s, closed = max(hit.end_s for _, hit in group), all(hit.whole for _, hit in group)
         events.append(Event(number, group[0][1].start_s, end_s, closed, ranked))
     return events

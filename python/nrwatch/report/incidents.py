@@ -51,8 +51,19 @@ class Figure:
 
 
 @dataclass(frozen=True, slots=True)
+class Phase:
+    start_s: float
+    end_s: float
+    kind: str
+    sjr_db: float | None
+
+
+@dataclass(frozen=True, slots=True)
 class Episode:
-    """`end_s` is None for an alarm whose incident the log does not hold."""
+    """`end_s` is None for an alarm whose incident the log does not hold.
+
+    A log of version 0.2.0 gives no `severity` and no `phases`.
+    """
 
     number: int
     start_s: float
@@ -66,6 +77,9 @@ class Episode:
     centre_hz: float | None
     pbch_ok: bool | None
     figure: Figure | None
+    severity: str | None
+    phases: tuple[Phase, ...]
+    cut_short: bool
 
 
 def parse_utc(text: str | None) -> datetime | None:
@@ -77,20 +91,35 @@ def parse_utc(text: str | None) -> datetime | None:
 def read_episode(record: Record, number: int, centre_hz: float | None, drawn: bool) -> Episode:
     """From an alarm or an incident. `number` serves if the record has none."""
     closed = record["type"] == "incident"
+    low_hz, high_hz = (
+        (optional(record["low"]), optional(record["high"])) if closed else (None, None)
+    )
     return Episode(
         number=int(record.get("number", number)),
         start_s=quantity(record["start"]),
         end_s=quantity(record["end"]) if closed else None,
         start_utc=parse_utc(record.get("start_utc")),
         end_utc=parse_utc(record.get("end_utc")),
-        kind=_KINDS.get(record["kind"], str(record["kind"])),
+        kind=_kind(record),
         sjr_db=optional(record["sjr_db"]),
         cells=tuple((int(c["pci"]), tuple(map(int, c["beams"]))) for c in record["cells"]),
-        band_hz=(quantity(record["low"]), quantity(record["high"])) if closed else None,
+        band_hz=None if low_hz is None or high_hz is None else (low_hz, high_hz),
         centre_hz=centre_hz,
-        pbch_ok=bool(record["pbch_ok"]) if closed else None,
+        pbch_ok=bool(record["pbch_ok"]) if closed and record["cells"] else None,
         figure=_figure(record["pictures"]) if drawn and record.get("pictures") else None,
+        severity=str(record["severity"]) if record.get("severity") else None,
+        phases=tuple(map(_phase, record.get("phases") or ())),
+        cut_short=bool(record.get("cut_short")),
     )
+
+
+def _kind(record: Record) -> str:
+    return _KINDS.get(record["kind"], str(record["kind"]))
+
+
+def _phase(phase: Record) -> Phase:
+    sjr_db = optional(phase["sjr_db"])
+    return Phase(quantity(phase["start"]), quantity(phase["end"]), _kind(phase), sjr_db)
 
 
 def _figure(packed: Record) -> Figure:

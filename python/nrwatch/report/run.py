@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from nrwatch.io.events import Record, outage_text
+from nrwatch.report.finding import SEVERITIES
 from nrwatch.report.incidents import Episode, parse_utc, read_episode
 from nrwatch.report.log import optional, quantity
 from nrwatch.report.timeline import Timeline
@@ -12,15 +13,24 @@ from nrwatch.report.timeline import Timeline
 _USUAL_PERIOD_S = 0.02  # TS 38.213, 4.1
 _LONGEST_PERIOD_S = 0.16
 _LONGEST_BEAT_S = 10.0  # unless the settings say otherwise
-_LAYER = {"clear": "watched", "jammed": "watched", "learning": "learning"}
+_JUDGED = ("clear", "unsure", "jammed")
+_LAYER = dict.fromkeys(_JUDGED, "watched") | {"learning": "learning"}
+_DOUBT_SSBS = 8  # the share that is unsure is averaged over about so many
+_REASONS = {
+    "gain": "a change of the radio's gain",
+    "traffic": "another cell's signal",
+    "impulse": "impulses from machinery",
+    "distortion": "clipping or imperfect cancellation",
+}
 _MOST_CELLS = 256
 _MOST_FAULTS = 50
-_DISORDER_S = 0.2  # SSBs of different carriers may come a little out of order
+_DISORDER_S = 0.2  # one beam's SSBs may come a little out of order
+_HELD_S = 10.0  # and a new beam's much more, being held back while it is learnt
 
 
 @dataclass(slots=True)
 class Cell:
-    beams: set[int] = field(default_factory=set)
+    beams: dict[int, float] = field(default_factory=dict)  # when each was last found
     readings: int = 0
     snr_db_sum: float = 0.0
     rsrp_db_sum: float = 0.0
@@ -32,6 +42,10 @@ class Fault:
     start_s: float
     length_s: float | None
     detail: str
+
+
+def _cell_key(reading: Record) -> tuple[float, int, int]:
+    return quantity(reading["ssb_offset"]), int(quantity(reading["scs"])), int(reading["pci"])
 
 
 class Run:
@@ -53,8 +67,10 @@ class Run:
         self.open: Episode | None = None
         self.faults: list[Fault] = []
         self.totals: dict[str, float] = defaultdict(int)
+        self.reasons: dict[str, float] = defaultdict(int)  # SSBs that were let off for each
+        self._doubt = 0.0  # the share of the latest SSBs that were unsure
         self._tuned_hz: float | None = None
-        self._claimed_s = self._beat_s = 0.0
+        self._claimed_s = self._unsure_s = self._beat_s = 0.0
         self._beat_utc: datetime | None = None
 
     def add(self, record: Record, listed: bool) -> None:
@@ -82,12 +98,12 @@ class Run:
         """Whether `record` belongs to a new run."""
         if self.complete or record["type"] == "start":
             return True
+        if self.about or record["type"] != "ssb":
+            return False
         # Saved --json output has no start record: after a failed run, time just goes back.
-        return (
-            not self.about
-            and record["type"] == "ssb"
-            and quantity(record["time"]) < self.cursor_s - _DISORDER_S
-        )
+        beams = self.cells.get(_cell_key(record), Cell()).beams
+        last_s = beams.get(int(record["ssb_index"]), self.cursor_s - _HELD_S)
+        return quantity(record["time"]) < last_s - _DISORDER_S
 
     @property
     def beat_interval_s(self) -> float:
@@ -121,13 +137,18 @@ class Run:
         self.totals["ssbs"] += 1
         if ssb["found"]:
             self._see(ssb, [ssb["ssb_index"]])
-        if layer := _LAYER.get(ssb.get("verdict", "")):
+        verdict = ssb.get("verdict", "")
+        if verdict in _JUDGED:
+            self._count(1, verdict == "unsure", {ssb["reason"]: 1} if ssb.get("reason") else {})
+            self._doubt += ((verdict == "unsure") - self._doubt) / _DOUBT_SSBS
+        if layer := _LAYER.get(verdict):
             # An SSB speaks for half a period either way, where no other beam's already has.
             half_s = (optional(ssb["period"]) or _USUAL_PERIOD_S) / 2
             joined = time_s - half_s < self._claimed_s + half_s / 10
-            self.timeline.add(
-                layer, self._claimed_s if joined else time_s - half_s, time_s + half_s
-            )
+            stretch = self._claimed_s if joined else time_s - half_s, time_s + half_s
+            self.timeline.add(layer, *stretch)
+            if layer == "watched" and self._doubt > 0.5:
+                self._unsure(*stretch)
             self._claimed_s = max(self._claimed_s, time_s + half_s)
         if layer == "watched" and ssb["score"] is not None:
             self.timeline.add_score(time_s, quantity(ssb["score"]))
@@ -146,20 +167,38 @@ class Run:
         interval_s = self.beat_interval_s
         if self._beat_s - since_s > 1.5 * max(interval_s, _LONGEST_BEAT_S):
             since_s = self._beat_s - interval_s
+        # SSBs that were held back are counted by a later heartbeat than the one for their time.
+        if (first_s := optional(beat.get("first_ssb"))) is not None:
+            since_s = min(since_s, first_s)
         each_s = min((self._beat_s - since_s) / (sum(counts.values()) or 1), _LONGEST_PERIOD_S)
         learnt_s = since_s + each_s * counts.get("learning", 0)
-        judged = counts.get("clear", 0) + counts.get("jammed", 0)
+        judged, unsure = sum(counts.get(each, 0) for each in _JUDGED), counts.get("unsure", 0)
+        self._count(judged, unsure, beat.get("reasons") or {})
         self.timeline.add("learning", since_s, learnt_s)
         self.timeline.add("watched", learnt_s, learnt_s + each_s * judged)
+        if unsure > judged / 2:
+            self._unsure(learnt_s, learnt_s + each_s * judged)
         if judged and beat.get("score_max") is not None:
             self.timeline.add_score((since_s + self._beat_s) / 2, quantity(beat["score_max"]))
 
+    def _count(self, judged: float, unsure: float, reasons: Record) -> None:
+        self.totals["judged"] += judged
+        self.totals["unsure"] += unsure
+        for reason in reasons.keys() & _REASONS.keys():
+            self.reasons[_REASONS[reason]] += quantity(reasons[reason])
+
+    def _unsure(self, start_s: float, end_s: float) -> None:
+        """A stretch of watched time in which most SSBs were unsure."""
+        self.timeline.add("unsure", start_s, end_s)
+        self.totals["unsure_s"] += max(end_s - max(start_s, self._unsure_s), 0.0)
+        self._unsure_s = max(self._unsure_s, end_s)
+
     def _see(self, reading: Record, beams: list[int]) -> None:
-        key = quantity(reading["ssb_offset"]), int(quantity(reading["scs"])), int(reading["pci"])
+        key = _cell_key(reading)
         if key not in self.cells and len(self.cells) == _MOST_CELLS:
             return
         cell = self.cells.setdefault(key, Cell())
-        cell.beams.update(map(int, beams))
+        cell.beams.update(dict.fromkeys(map(int, beams), self.cursor_s))
         if reading["snr_db"] is not None and reading["rsrp_db"] is not None:
             cell.readings += 1
             cell.snr_db_sum += quantity(reading["snr_db"])
@@ -170,6 +209,8 @@ class Run:
         if self.open and self.open.number != episode.number:  # its incident's line was lost
             self.totals["open"] += 1
             self.incidents += [self.open] if listed else []
+        if episode.severity in SEVERITIES:
+            self.totals[episode.severity] = 1
         if episode.end_s is None:
             self.open = episode
             self.end_s = max(self.end_s, quantity(record["time"]))
@@ -177,6 +218,7 @@ class Run:
         self.open = None
         self.end_s = max(self.end_s, episode.end_s)
         self.totals["incidents"] += 1
+        self.totals["cut_short"] += episode.cut_short
         self.totals["jammed_s"] += episode.end_s - episode.start_s
         self.timeline.add("jammed", episode.start_s, episode.end_s)
         self.incidents += [episode] if listed else []

@@ -22,6 +22,7 @@ class Site:
     layers: dict[str, list[Stretch]]  # those of a Track, and "heard" and "jammed"
     hits: list[Hit]
     watched_s: float
+    doubtful: bool  # whether any of its runs is
 
     @property
     def strongest(self) -> Hit:
@@ -123,7 +124,7 @@ def _site(tracks: Sequence[Track], gain_db: float) -> Site:
     apart = [stretch for track in tracks for stretch in track.layers["watched"]]
     watched_s = sum(end - start for start, end in (layers["watched"] if tracks[0].dated else apart))
     last = max(tracks, key=lambda track: (track.heard[1], track.stopped))
-    return Site(last.name, last, layers, hits, watched_s)
+    return Site(last.name, last, layers, hits, watched_s, any(each.doubtful for each in tracks))
 
 
 def _mend(hits: Iterable[Hit]) -> list[Hit]:

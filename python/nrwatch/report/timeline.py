@@ -40,14 +40,15 @@ class Timeline:
     def bins(self, end_s: float) -> Iterator[tuple[float, float, dict[str, float]]]:
         """Each bin's start, its length, and its seconds of each layer.
 
-        "watched", "learning" and "unwatched" add up to the length.
+        "watched", "learning" and "unwatched" add up to the length. Jammed time was watched, even
+        with no cell to be seen.
         """
         self.reach(end_s)
         for index in range(math.ceil(end_s / self.width_s)):
             start_s = index * self.width_s
             length_s = min(self.width_s, end_s - start_s)
             spent = defaultdict(float, {name: bins[index] for name, bins in self._layers.items()})
-            seeing_s = max(length_s - spent["blind"], 0.0)
+            seeing_s = max(length_s - spent["blind"], min(spent["jammed"], length_s))
             spent["watched"] = min(max(spent["watched"], spent["jammed"]), seeing_s)
             spent["learning"] = min(spent["learning"], seeing_s - spent["watched"])
             spent["unwatched"] = length_s - spent["watched"] - spent["learning"]

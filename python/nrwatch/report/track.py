@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from nrwatch.io.events import Record
+from nrwatch.report.finding import doubtful
 from nrwatch.report.incidents import parse_utc, read_episode
 from nrwatch.report.log import optional, quantity
 from nrwatch.report.run import Run
@@ -28,6 +29,14 @@ class Hit:
     kind: str = "Unclassified"
     sjr_db: float | None = None
     power_db: float | None = None  # of the jammer, per resource element
+    severity: str | None = None
+    phases: int = 0
+    cut_short: bool = False
+
+    @property
+    def whole(self) -> bool:
+        """Whether the jamming is known to have ended at `end_s`."""
+        return self.closed and not self.cut_short
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +50,9 @@ class Track:
     beat_s: float
     state: str  # of the last heartbeat
     heard: Stretch
-    layers: dict[str, list[Stretch]]  # watched, learning and blind
+    layers: dict[str, list[Stretch]]  # watched, unsure, learning and blind
     hits: list[Hit]
+    doubtful: bool  # whether many of its SSBs were unsure
 
 
 class _Stretches(Timeline):
@@ -98,7 +108,7 @@ class Tracker:
         self._clocks = self._clocks or [(0.0, 0.0)]
         layers = {
             layer: [part for each in self._stretches.kept[layer] for part in self._place(*each)]
-            for layer in ("watched", "learning", "blind")
+            for layer in ("watched", "unsure", "learning", "blind")
         }
         # A recording that was analysed twice still holds each incident once.
         run = (
@@ -120,8 +130,8 @@ class Tracker:
             raise ValueError("its times are out of range")
         state = "jammed" if hits and not hits[-1].closed and self.run.open else self._state
         name = self._source or str(about.get("sensor") or self._file)
-        beat_s = self.run.beat_interval_s
-        return Track(name, dated, live, self._stopped, beat_s, state, heard, layers, hits)
+        beat_s, doubted = self.run.beat_interval_s, doubtful(self.run.totals)
+        return Track(name, dated, live, self._stopped, beat_s, state, heard, layers, hits, doubted)
 
     def _read_clock(self, record: Record) -> None:
         """Live input goes by its heartbeats, which come even when no sample does."""
@@ -154,7 +164,8 @@ class Tracker:
             time_s = self.run.cursor_s
             if not self._hits or self._hits[-1][0].closed:  # the alarm was rotated away, or lost
                 since_s = max(time_s - self.run.beat_interval_s, 0.0)
-                self._hits.append((Hit(("", ""), since_s, time_s, closed=False), None))
+                severity = str(beat["severity"]) if beat.get("severity") else None
+                self._hits.append((Hit(("", ""), since_s, time_s, False, severity=severity), None))
             hit, own_s = self._hits[-1]
             self._hits[-1] = replace(hit, end_s=max(hit.end_s, time_s)), own_s
 
@@ -162,7 +173,7 @@ class Tracker:
         """A jammer spoils the estimate of a cell's power, so a clean reading is kept."""
         key = int(reading["pci"]), quantity(reading["ssb_offset"]), beam
         level_db = optional(reading["rsrp_db"])
-        if level_db is not None and (state != "jammed" or key not in self._levels):
+        if level_db is not None and (state not in ("jammed", "unsure") or key not in self._levels):
             self._levels[key] = level_db
 
     def _episode(self, record: Record) -> None:
@@ -176,6 +187,9 @@ class Tracker:
         closed = episode.end_s is not None
         end_s = quantity(record["end" if closed else "time"])
         hit = Hit(("", ""), episode.start_s, end_s, closed, episode.kind, episode.sjr_db, power_db)
+        hit = replace(
+            hit, severity=episode.severity, phases=len(episode.phases), cut_short=episode.cut_short
+        )
         if self._hits and not (last := self._hits[-1][0]).closed and last.end_s >= hit.start_s:
             self._hits.pop()  # its own alarm
         self._hits.append((hit, episode.start_utc.timestamp() if episode.start_utc else None))

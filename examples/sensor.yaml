@@ -7,7 +7,10 @@ name: north-gate
 input: soapy:driver=uhd
 rate: 15.36M
 freq: 632.55M
-# From nrwatch calibrate. Without one, the first second after each start is taken as clean air.
+# The baseline is kept across restarts, in the unit's or the user's state folder.
+# state names another folder, and no-state: true keeps none.
+# state: /var/lib/nrwatch
+# A profile from nrwatch calibrate is used in place of the saved baseline.
 # profile: site.profile
 
 log: /var/lib/nrwatch/events.jsonl

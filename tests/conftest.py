@@ -1,5 +1,6 @@
 import os
 import signal
+import uuid
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,22 @@ for library in ("OMP", "OPENBLAS", "MKL"):
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _state_home(tmp_path_factory):
+    """Keeps saved baselines out of the real home, those of fixtures that tests share too."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("STATE_DIRECTORY", raising=False)
+        patch.setenv("XDG_STATE_HOME", str(folder := tmp_path_factory.mktemp("state")))
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def state_home(_state_home, monkeypatch):
+    """No test starts from the baseline that another saved."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder := _state_home / uuid.uuid4().hex))
+    return folder
 
 
 @pytest.fixture(scope="session")

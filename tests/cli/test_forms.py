@@ -50,9 +50,11 @@ def test_every_form_gives_the_same_cells_and_positions(samples, tmp_path, capsys
 
 
 def test_forms_give_the_same_verdicts(samples, tmp_path, capsys):
-    expected = piped("detect", samples, DETECT)
-    assert {ssb[3] for ssb in expected} == {"learning", "clear", "jammed"}
-    for name in ("archive", "wav", "mat", "integers"):
+    live = piped("detect", samples, DETECT)
+    assert {ssb[3] for ssb in live} == {"learning", "clear", "jammed"}
+    expected = run(capsys, "detect", FORMS["archive"](tmp_path, samples), *DETECT)
+    assert all(a == b or a == (*b[:3], "learning") for a, b in zip(live, expected, strict=True))
+    for name in ("wav", "mat", "integers"):
         assert run(capsys, "detect", FORMS[name](tmp_path, samples), *DETECT) == expected, name
 
 

@@ -134,3 +134,21 @@ def test_a_survey_steps_to_the_cell(folder, capsys):
 def test_what_the_radio_cannot_do_is_refused(folder, option, capsys):
     assert main(["scan", device(folder), "--freq", "632.55M", *option.split()]) == 2
     assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+def test_a_live_sensor_starts_from_its_saved_baseline(folder, capsys, state_home, tmp_path):
+    def run(*more):
+        options = ["--rate", "3.84M", "--duration", "1", "--learning", "0.5", "--detector", "evm"]
+        lines, said = records(capsys, "detect", device(folder), "--gscn", GSCN, *options, *more)
+        learnt = any(line.get("verdict") == "learning" for line in lines)
+        return learnt, "starting from the baseline" in said, lines[-1]["run"]["baseline"]
+
+    first = run()
+    (path,) = (state_home / "nrwatch").iterdir()
+    assert first == (True, False, {"path": str(path), "restored": False})
+    assert run() == (False, True, {"path": str(path), "restored": True})
+    assert run("--profile", path) == (False, False, first[2])
+    (tmp_path / "options.yaml").write_text("no-state: true")
+    assert run("--config", tmp_path / "options.yaml") == (True, False, None)
+    assert run("--state", tmp_path / "state")[:2] == (True, False)
+    assert (tmp_path / "state" / path.name).is_file()

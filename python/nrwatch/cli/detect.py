@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nrwatch.cli.batch import add_cluster_options
 from nrwatch.cli.inputs import open_stream
 from nrwatch.cli.options import add_receiver_options
-from nrwatch.cli.unattended import add_output_options, check_outputs, open_sensor, start_record
+from nrwatch.cli.unattended import (
+    add_output_options,
+    check_outputs,
+    open_sensor,
+    saved_baseline,
+    start_record,
+)
 
 if TYPE_CHECKING:
     from nrwatch.detection import DetectorConfig
@@ -50,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=1.0,
         metavar="S",
-        help="seconds taken as clean air, for a beam in no profile (default: %(default)s)",
+        help="seconds in which the site is first learnt (default: %(default)s)",
     )
     group.add_argument(
         "--false-alarms",
@@ -106,17 +113,26 @@ def run(args: argparse.Namespace) -> int:
     from nrwatch.cli.output import Output
     from nrwatch.detection import Detector
 
-    detector = Detector(detector_config(args))  # loads torch before the clock starts
-    start = start_record(args, source, detector.threshold())
+    config = replace(detector_config(args), live=capture is None)
+    saved = saved_baseline(args, source)
+    if saved and not args.profile:
+        search = saved.restore(search)
+        config = replace(config, profile=saved.path if saved.restored else None)
+    detector = Detector(config)  # loads torch before the clock starts
+    start = start_record(args, source, detector.threshold(), saved)
     with (
         open_sensor(args, start, capture) as sensor,
         Output(search, source.sample_count, args.json) as output,
     ):
+        if saved and sensor:
+            saved.tell = sensor.say
 
         def on_events(events: list[Event]) -> None:
             records = output.add(events)
             if sensor:
                 tell_sensor(sensor, events, records)
+            if saved:
+                saved.follow(detector, events)
 
         def on_progress(samples: int) -> None:
             output.show_progress(samples)
@@ -125,6 +141,8 @@ def run(args: argparse.Namespace) -> int:
 
         remember = sensor.evidence.remember if sensor and sensor.evidence and not capture else None
         samples = run_detection(source, search, detector, on_events, on_progress, remember)
+        if saved:
+            saved.close(detector)
         summary = output.finish(samples, source=start["input"], run=start)
         if sensor:
             sensor.finish(summary)

@@ -6,6 +6,7 @@ import argparse
 import math
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ from nrwatch.io.atomic import require_writable
 if TYPE_CHECKING:
     from nrwatch.io.captures import Capture
     from nrwatch.io.events import Record
+    from nrwatch.outputs.baseline import SavedBaseline
     from nrwatch.outputs.sensor import Sensor
 
 _SIZE = re.compile(r"([\d.]+(?:e\d+)?)\s*(?:([kmgt])(i?))?b?", re.IGNORECASE)
@@ -39,7 +41,8 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("afterwards").add_argument
     add("--report", type=Path, metavar="FILE", help="write a self-contained HTML report")
     add("--annotate", type=Path, metavar="OUT", help="write SigMF with the incidents annotated")
-    add = parser.add_argument_group("unattended").add_argument
+    unattended = parser.add_argument_group("unattended")
+    add = unattended.add_argument
     add("--name", default=os.uname().nodename, help="the sensor's name (default: the host's)")
     add("--log", type=Path, metavar="FILE", help="add events and heartbeats to a JSON Lines file")
     add("--log-ssbs", action="store_true", help="log every SSB too")
@@ -62,6 +65,14 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
         metavar="S",
         help="seconds kept before the start, and after it (default: %(default)s)",
     )
+    add = unattended.add_mutually_exclusive_group().add_argument
+    add(
+        "--state",
+        type=Path,
+        metavar="DIR",
+        help="where a live sensor keeps its baseline (default: ~/.local/state/nrwatch)",
+    )
+    add("--no-state", action="store_true", help="neither use a saved baseline nor save one")
 
 
 def check_outputs(args: argparse.Namespace, source: object) -> Capture | None:
@@ -96,7 +107,23 @@ def check_outputs(args: argparse.Namespace, source: object) -> Capture | None:
     return capture
 
 
-def start_record(args: argparse.Namespace, source: Any, threshold: float) -> Record:
+def saved_baseline(args: argparse.Namespace, source: object) -> SavedBaseline | None:
+    """None but for a radio or a network stream: a recording or a pipe may be of any site."""
+    from nrwatch.io.live import LiveSource
+
+    if args.no_state or not isinstance(source, LiveSource):
+        return None
+    from nrwatch.outputs.baseline import SavedBaseline, state_folder
+
+    def tell(message: str) -> None:
+        print("nrwatch:", message, file=sys.stderr)
+
+    return SavedBaseline(args.state or state_folder(), args.name, source, tell)
+
+
+def start_record(
+    args: argparse.Namespace, source: Any, threshold: float, saved: SavedBaseline | None = None
+) -> Record:
     """What a reader of the log or the report needs to know of the run."""
     from nrwatch.io.captures import Capture
     from nrwatch.io.events import FORMAT_VERSION
@@ -120,6 +147,7 @@ def start_record(args: argparse.Namespace, source: Any, threshold: float) -> Rec
         "settings": settings,
         "threshold": round(threshold, 3),
         "model": _model(args.model) if args.detector == "cae" else None,
+        "baseline": {"path": str(saved.path), "restored": saved.restored} if saved else None,
         "nrwatch": __version__,
         "metadata": dict(source.about) if is_file else {},
     }

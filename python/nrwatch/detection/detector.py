@@ -13,7 +13,7 @@ from nrwatch.detection.gain import RadioGain
 from nrwatch.detection.incidents import VOTES, WINDOW, Incidents
 from nrwatch.detection.kinds import Hit
 from nrwatch.detection.outages import Outages
-from nrwatch.detection.profile import load_profile
+from nrwatch.detection.profile import Profile, load_profile
 from nrwatch.detection.residual import signal_power
 from nrwatch.detection.scorers import Scorer, make_scorer
 from nrwatch.detection.standing import Company, Standing
@@ -41,6 +41,7 @@ class DetectorConfig:
     false_alarms_per_day: float = 1.0
     detector: str | Scorer = "cae"  # see `make_scorer`
     profile: Path | None = None  # from `nrwatch calibrate`; it takes the place of learning
+    live: bool = False
 
     def __post_init__(self) -> None:
         if not 0 < self.learning_s < math.inf:
@@ -79,6 +80,11 @@ class Detector:
     def baselines(self) -> dict[BeamKey, Baseline]:
         """Those of the beams that have finished learning."""
         return {key: beam.baseline for key, beam in self._beams.items() if beam.baseline}
+
+    def profile(self, rate_hz: float, frequency_hz: float | None) -> Profile | None:
+        """What has been learnt from clean air so far, or None if nothing has."""
+        known = self.baselines
+        return Profile(rate_hz, frequency_hz, known, dict.fromkeys(known, 0.02)) if known else None
 
     @property
     def false_alarms_per_day(self) -> float:

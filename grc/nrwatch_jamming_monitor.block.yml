@@ -64,7 +64,7 @@ templates:
   - set_false_alarms_per_day(${false_alarms})
 
 documentation: |-
-  CAE Detector with a front panel: use it in that block's place. It shows the state (LEARNING, CLEAR, JAMMED, CELL LOST or NO INPUT), the score against its threshold, the SSB's residual grid, the cells and beams, and the incidents.
+  CAE Detector with a front panel: use it in that block's place. It shows the state (LEARNING, CLEAR, UNSURE, JAMMED, CELL LOST or NO INPUT), the score against its threshold, the SSB's residual grid, the cells and beams, and the incidents.
 
   Input:
     ssb: PDUs from one SSB Receiver or SSB Extractor. Connect it directly, so that the monitor also hears how far the stream has come.

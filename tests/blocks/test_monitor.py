@@ -1,5 +1,6 @@
 """The monitor block in real flowgraphs, and its board when the input misbehaves."""
 
+import math
 import time
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from nrwatch.blocks.monitor import JammingMonitor, board
 from nrwatch.blocks.monitor.panel import Panel
 from nrwatch.blocks.monitor.style import LOOKS
 from nrwatch.detection import Detector, DetectorConfig
-from nrwatch.detection.events import Gap, Incident, Verdict
+from nrwatch.detection.events import Alarm, Gap, Incident, Phase, Verdict
 from nrwatch.receiver import Receiver, SearchConfig
 from nrwatch.sim import Cell, Jammer, Scene, Simulation
 
@@ -29,7 +30,7 @@ def app():
 def statuses(samples):
     """The board after `samples`, and each change of status on the way."""
     receiver = Receiver(SearchConfig(RATE_HZ))
-    detector = Detector(DetectorConfig(learning_s=0.5))
+    detector = Detector(DetectorConfig(learning_s=0.5, live=True))
     shown, seen = board.Board(), []
     for start in range(0, len(samples), STEP):
         time_s = (start + STEP) / RATE_HZ
@@ -88,6 +89,22 @@ def test_history_is_bounded_and_a_full_board_paints(app):
     assert Panel(shown).grab().toImage().pixelColor(4, 4).name() == LOOKS["jammed"].fill
 
 
+def test_unsure_a_reason_and_an_incident_with_no_cell_are_shown(app):
+    shown, _ = statuses(render(0.7))
+    ssb = shown.snapshot(0.7).beams[0].latest.observation
+    shown.add([Verdict(ssb, 9.0, "clear", "traffic")])
+    assert shown.snapshot(0.7).detail.endswith("but for traffic")
+    shown.add([Alarm(0.0, 0.7, "tone", math.nan, (), severity="critical")])
+    assert shown.snapshot(0.7).detail == "Critical: tone, since 0.0 s"
+    phases = Phase(0.0, 0.3, "tone", math.nan), Phase(0.3, 0.7, "partial_band", math.nan)
+    incident = Incident(
+        0.0, 0.7, "tone", math.nan, (), 0, 1, False, 1, None, "critical", phases, True
+    )
+    shown.add([incident, Verdict(ssb, 9.0, "unsure")])
+    shown.advance(0.71, True, 3.0, time.monotonic() + 600)
+    assert Panel(shown).grab().toImage().pixelColor(4, 4).name() == LOOKS["unsure"].fill
+
+
 def test_the_block_shows_a_tone_on_its_subcarrier_and_no_input_at_the_end(app):
     tone = Jammer("tone", 10.0, spans=((0.7, 9.0),), tones=(30,))
     source = SimulatedCell(Scene(rate_hz=RATE_HZ, cells=(Cell(pci=7),), jammers=(tone,)), 1.0)
@@ -110,4 +127,4 @@ def test_the_block_shows_a_tone_on_its_subcarrier_and_no_input_at_the_end(app):
 
 def test_no_two_states_differ_in_colour_alone():
     looks = LOOKS.values()
-    assert len({look.word for look in looks}) == len({look.symbol for look in looks}) == 5
+    assert len({look.word for look in looks}) == len({look.symbol for look in looks}) == 6

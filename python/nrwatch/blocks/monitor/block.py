@@ -13,11 +13,12 @@ class JammingMonitor(CaeDetector):
     """A `CaeDetector`, with the same parameters and ports, that shows its findings in `widget`.
 
     Records hold no residual grid, so the monitor judges the SSBs itself rather than listen to a
-    detector. Make it in Qt's thread, once there is a QApplication.
+    detector. Make it in Qt's thread, once there is a QApplication. It is `live` by default, so that
+    no verdict is held back while the site is learnt.
     """
 
     def __init__(self, **parameters: Any) -> None:
-        super().__init__(**parameters)
+        super().__init__(**{"live": True} | parameters)
         self.board = Board()
         self.widget = Panel(self.board)
         self._period_s = 0.0

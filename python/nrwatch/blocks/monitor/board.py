@@ -128,12 +128,18 @@ class Board:
         if not self._heard or (newest and (not newest.noise_power > 0 or newest.clipped == 1)):
             return "no input", "The samples are constant"
         if alarm := self._alarm():
-            return "jammed", f"{alarm.kind.replace('_', ' ')}, since {alarm.start_s:.1f} s"
+            kind = alarm.kind.replace("_", " ")
+            return "jammed", f"{alarm.severity.capitalize()}: {kind}, since {alarm.start_s:.1f} s"
         states = [beam.state_at(self._time_s) for beam in beams]
         if "jammed" in states:
             return "jammed", "Not yet an incident"
-        if "clear" in states:
-            return "clear", f"{states.count('clear')} of {len(states)} beams match their baseline"
+        clear, unsure = states.count("clear"), states.count("unsure")
+        if unsure > clear:
+            return "unsure", f"{unsure} of {len(states)} beams are raised, and not explained"
+        if clear:
+            present = (b for b, state in zip(beams, states, strict=True) if state == "clear")
+            excuse = next((f", but for {b.latest.reason}" for b in present if b.latest.reason), "")
+            return "clear", f"{clear} of {len(states)} beams match their baseline{excuse}"
         if "learning" in states:
             return "learning", "Measuring the baseline"
         return "lost", "The SSBs have gone" if beams else "No cell found yet: searching"
@@ -152,7 +158,7 @@ class Board:
         )
         if len(self._beams) > MAX_BEAMS:
             del self._beams[next(iter(self._beams))]  # the stalest
-        if verdict.verdict in ("clear", "jammed"):
+        if verdict.verdict in ("clear", "unsure", "jammed"):
             number, score = int(o.time_s / BIN_S), verdict.score
             if self._scores and self._scores[-1][0] >= number:
                 number, before = self._scores.pop()

@@ -9,7 +9,7 @@ from PyQt5.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 
 from nrwatch.blocks.monitor.board import BIN_S, HISTORY_S, Snapshot
 from nrwatch.blocks.monitor.style import DIM, LIMIT, LOOKS, RULE, TEXT, TRACE
-from nrwatch.detection.events import Incident
+from nrwatch.detection.events import Alarm, Incident, Phase
 
 _LEFT, _CENTRE, _RIGHT = (
     int(side) | int(Qt.AlignmentFlag.AlignVCenter)
@@ -158,18 +158,23 @@ def beams(painter: QPainter, box: QRectF, shot: Snapshot) -> None:
 
 
 def incidents(painter: QPainter, box: QRectF, shot: Snapshot) -> None:
-    rows = [
-        (
-            str(shot.incident_count - age),
-            f"{each.start_s:.2f}",
-            f"{each.end_s - each.start_s:.2f}" if isinstance(each, Incident) else "OPEN",
-            f"{each.sjr_db:+.1f}",
-            " ".join(str(cell.pci) for cell in each.cells),
-            each.kind.replace("_", " "),
-        )
-        for age, each in enumerate(reversed(shot.incidents))
-    ]
-    _table(painter, box, ("No.", "Start s", "Length s", "SJR dB", "PCI", "Kind"), rows, "None")
+    """The newest comes first. One with several phases has a row for each below its own."""
+    rows = []
+    for age, each in enumerate(reversed(shot.incidents)):
+        pcis = " ".join(str(cell.pci) for cell in each.cells) or "none"
+        rows.append(_jammer_row(each, str(shot.incident_count - age), pcis, each.severity))
+        if isinstance(each, Incident) and len(each.phases) > 1:
+            rows += [_jammer_row(phase, "", "", "phase") for phase in each.phases]
+    heads = ("No.", "Start s", "For s", "SJR dB", "PCI", "Severity", "Kind")
+    _table(painter, box, heads, rows, "None")
+
+
+def _jammer_row(each: Alarm | Incident | Phase, number: str, *middle: str) -> tuple[str, ...]:
+    length = "OPEN" if isinstance(each, Alarm) else f"{each.end_s - each.start_s:.2f}"
+    if isinstance(each, Incident) and each.cut_short:
+        length = f">{length}"
+    sjr = f"{each.sjr_db:+.1f}" if math.isfinite(each.sjr_db) else "-"
+    return number, f"{each.start_s:.2f}", length, sjr, *middle, each.kind.replace("_", " ")
 
 
 def _image(painter: QPainter, box: QRectF, levels: np.ndarray) -> None:

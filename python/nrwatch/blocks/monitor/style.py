@@ -25,6 +25,10 @@ class Look:
 
 _HOURGLASS = (((0.2, 0), (0.8, 0), (0.2, 1), (0.8, 1), (0.2, 0)),)
 _TICK = (((0.05, 0.55), (0.38, 0.88), (0.95, 0.15)),)
+_QUERY = (
+    ((0.22, 0.22), (0.36, 0.02), (0.66, 0.02), (0.8, 0.24), (0.5, 0.52), (0.5, 0.68)),
+    ((0.5, 0.96), (0.5, 0.97)),
+)
 _WARNING = (
     ((0.5, -0.05), (1.08, 1), (-0.08, 1), (0.5, -0.05)),
     ((0.5, 0.38), (0.5, 0.62)),
@@ -36,6 +40,7 @@ _BREAK = (((0, 0.5), (0.3, 0.5)), ((0.7, 0.5), (1, 0.5)), ((0.62, 0.1), (0.38, 0
 LOOKS: dict[Status, Look] = {
     "learning": Look("LEARNING", "#1d4f7c", TEXT, _HOURGLASS),
     "clear": Look("CLEAR", "#0f5c45", TEXT, _TICK),
+    "unsure": Look("UNSURE", "#6b4a9e", TEXT, _QUERY),
     "jammed": Look("JAMMED", "#ff6a3d", SCREEN, _WARNING),
     "lost": Look("CELL LOST", LIMIT, SCREEN, _CROSS),
     "no input": Look("NO INPUT", "#4a525c", TEXT, _BREAK),

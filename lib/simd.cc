@@ -128,6 +128,39 @@ void Accumulate(cf32 gain, const cf32* HWY_RESTRICT a, cf32* HWY_RESTRICT out, s
   }
 }
 
+void RampAndAdd(float first, float step, const cf32* HWY_RESTRICT a, cf32* HWY_RESTRICT out,
+                std::size_t n) {
+  const float* x = reinterpret_cast<const float*>(a);
+  float* y = reinterpret_cast<float*>(out);
+  for (int i = 0; i < static_cast<int>(2 * n); ++i) y[i] = y[i] * (first + (i >> 1) * step) + x[i];
+}
+
+cf32 AddRowsAndDot(const cf32* gains, const float* const* rows, std::size_t count, float* sum,
+                   const float* a, const float* b, std::size_t n) {
+  const hn::CappedTag<float, 16> d;
+  auto dot_re = hn::Zero(d), dot_im = dot_re;
+  for (std::size_t i = 0; i < n; i += hn::Lanes(d)) {
+    auto re = hn::LoadU(d, sum + i), im = hn::LoadU(d, sum + n + i);
+    auto cross_re = hn::Zero(d), cross_im = cross_re;  // kept apart, to shorten the chain of sums
+    for (std::size_t row = 0; row < count; ++row) {
+      const auto xr = hn::LoadU(d, rows[row] + i), xi = hn::LoadU(d, rows[row] + n + i);
+      const auto gr = hn::Set(d, gains[row].real()), gi = hn::Set(d, gains[row].imag());
+      re = hn::MulAdd(gr, xr, re), cross_re = hn::MulAdd(gi, xi, cross_re);
+      im = hn::MulAdd(gr, xi, im), cross_im = hn::MulAdd(gi, xr, cross_im);
+    }
+    re = hn::Sub(re, cross_re), im = hn::Add(im, cross_im);
+    hn::StoreU(re, d, sum + i);
+    hn::StoreU(im, d, sum + n + i);
+    const auto ar = hn::LoadU(d, a + i), ai = hn::LoadU(d, a + n + i);
+    const auto br = hn::LoadU(d, b + i), bi = hn::LoadU(d, b + n + i);
+    const auto pr = hn::NegMulAdd(ai, bi, hn::Mul(ar, br));
+    const auto pi = hn::MulAdd(ai, br, hn::Mul(ar, bi));
+    dot_re = hn::Add(dot_re, hn::NegMulAdd(im, pi, hn::Mul(re, pr)));
+    dot_im = hn::Add(dot_im, hn::MulAdd(im, pr, hn::Mul(re, pi)));
+  }
+  return {total(d, dot_re), total(d, dot_im)};
+}
+
 void Project(const float* basis, std::size_t rank, float* re, float* im) {
   constexpr std::size_t n = 240;
   const hn::CappedTag<float, 16> d;
@@ -302,6 +335,8 @@ HWY_EXPORT(Dot);
 HWY_EXPORT(Inner);
 HWY_EXPORT(HalfDifference);
 HWY_EXPORT(Accumulate);
+HWY_EXPORT(RampAndAdd);
+HWY_EXPORT(AddRowsAndDot);
 HWY_EXPORT(Project);
 HWY_EXPORT(CountExtremes);
 HWY_EXPORT(Power);
@@ -332,6 +367,15 @@ void half_difference(const cf32* a, const cf32* b, cf32* out, std::size_t n) {
 
 void accumulate(cf32 gain, const cf32* a, cf32* out, std::size_t n) {
   HWY_DYNAMIC_DISPATCH(Accumulate)(gain, a, out, n);
+}
+
+void ramp_and_add(float first, float step, const cf32* a, cf32* out, std::size_t n) {
+  HWY_DYNAMIC_DISPATCH(RampAndAdd)(first, step, a, out, n);
+}
+
+cf32 add_rows_and_dot(const cf32* gains, const float* const* rows, std::size_t count, float* sum,
+                      const float* a, const float* b, std::size_t n) {
+  return HWY_DYNAMIC_DISPATCH(AddRowsAndDot)(gains, rows, count, sum, a, b, n);
 }
 
 void project(const float* basis, std::size_t rank, float* re, float* im) {

@@ -31,6 +31,14 @@ void half_difference(const cf32* a, const cf32* b, cf32* out, std::size_t n);
 // out += gain * a.
 void accumulate(cf32 gain, const cf32* a, cf32* out, std::size_t n);
 
+// out[i] = out[i] * (first + i * step) + a[i].
+void ramp_and_add(float first, float step, const cf32* a, cf32* out, std::size_t n);
+
+// Adds `count` rows, each times its gain, to `sum`, and returns the sum of sum * a * b. All are n
+// real parts, then n imaginary parts. n is a multiple of 16.
+cf32 add_rows_and_dot(const cf32* gains, const float* const* rows, std::size_t count, float* sum,
+                      const float* a, const float* b, std::size_t n);
+
 // Projects 240 complex values, in place, onto the span of `rank` orthonormal real rows of 240.
 void project(const float* basis, std::size_t rank, float* re, float* im);
 

@@ -66,9 +66,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--benign",
         str,
         "NAME,...",
-        "with settings drawn from --seed: deep_fading, fast_fading, uplink, neighbours, "
-        "new_neighbour, neighbour_traffic, off_air, gain_steps, noise_drift, dc_spike, spurs, "
-        "iq_imbalance, phase_noise, eight_bit, clipping, drops, retunes, repeat, dead_input",
+        "with settings drawn from --seed: deep_fading, fast_fading, uplink, phones, control, "
+        "windowing, peak_limit, iq_image, neighbours, new_neighbour, neighbour_traffic, "
+        "busy_neighbours, many_cells, data_beams, lte, shadowing, off_air, underflows, "
+        "longer_period, lost_beam, gain_steps, gain_ramps, noise_drift, dc_spike, spurs, "
+        "iq_imbalance, phase_noise, eight_bit, clipping, hidden_clipping, agc, machinery, drops, "
+        "retunes, repeat, dead_input",
     )
     add("--gain-step", pair, "TIME:DB", "the radio's gain changes by DB")
     add("--drop", pair, "TIME:LENGTH", "samples are lost")

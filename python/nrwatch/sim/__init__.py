@@ -2,11 +2,13 @@
 
 from nrwatch.sim.cell import Cell, Ssb
 from nrwatch.sim.channel import Channel
+from nrwatch.sim.downlink import Downlink
 from nrwatch.sim.draws import BENIGN, add_benign, random_benign, random_jammer, random_site
-from nrwatch.sim.frontend import Frontend
+from nrwatch.sim.frontend import Agc, Frontend
 from nrwatch.sim.jammers import KINDS, Jammer, Target
+from nrwatch.sim.machinery import Machinery
 from nrwatch.sim.noise import Reference, add_awgn
-from nrwatch.sim.recording import Recording
+from nrwatch.sim.recording import Recording, Underlay
 from nrwatch.sim.scene import RE_POWER, Scene, Silence, Simulation
 from nrwatch.sim.timeline import Break
 from nrwatch.sim.waveforms import add_jammer
@@ -15,11 +17,14 @@ __all__ = [
     "BENIGN",
     "KINDS",
     "RE_POWER",
+    "Agc",
     "Break",
     "Cell",
     "Channel",
+    "Downlink",
     "Frontend",
     "Jammer",
+    "Machinery",
     "Recording",
     "Reference",
     "Scene",
@@ -27,6 +32,7 @@ __all__ = [
     "Simulation",
     "Ssb",
     "Target",
+    "Underlay",
     "add_awgn",
     "add_benign",
     "add_jammer",

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from nrwatch import _kernels
 from nrwatch.errors import InputError
-from nrwatch.sim.common import Samples, Seed, phasor, require_within
+from nrwatch.sim.common import Samples, Seed, amplitude, require_within
 
 # Tables 7.7.2-1 to 7.7.2-5: normalized delays, then powers in dB.
 # The first entry of TDL-D and TDL-E is the line of sight.
@@ -49,17 +50,20 @@ PROFILES: dict[str, tuple[tuple[float, ...], tuple[float, ...]]] = {
 _LINE_OF_SIGHT = ("TDL-D", "TDL-E")
 _LINE_OF_SIGHT_DOPPLER = 0.7  # of the maximum shift
 _RAYS = 24  # sinusoids per tap
+_SHADOW_WAVES = 12  # sinusoids in the shadowing
 _MAX_DELAY_S = 30e-6  # an echo must end within the next symbol
 _TAYLOR_ERROR = 2e-3  # at a symbol's ends, on the fastest ray; the mean is far less
 
 
 @dataclass(frozen=True, slots=True)
 class Channel:
-    """A fading channel of unit mean power."""
+    """A fading channel. Without shadowing, its mean power is 1."""
 
     profile: str = "TDL-A"
     delay_spread_s: float = 100e-9
     doppler_hz: float = 5.0  # the maximum shift; 0 freezes one random draw
+    shadowing_db: float = 0.0  # the deviation of a slow log-normal gain, shared by all beams
+    shadowing_s: float = 2.0  # in which its correlation falls to 1/e
 
     def __post_init__(self) -> None:
         if self.profile not in PROFILES:
@@ -67,6 +71,8 @@ class Channel:
         longest = max(PROFILES[self.profile][0])
         require_within("the delay spread in s", self.delay_spread_s, 0, _MAX_DELAY_S / longest)
         require_within("the Doppler shift in Hz", self.doppler_hz, 0, 5000)
+        require_within("the shadowing in dB", self.shadowing_db, 0, 20)
+        require_within("the shadowing's correlation time in s", self.shadowing_s, 0.01, 1e6)
 
     @property
     def delays_s(self) -> NDArray[np.float64]:
@@ -88,28 +94,32 @@ class Fading:
         draws = np.random.default_rng(seed).random((links, 2, *shape[1:]))
         # One ray in each slice of the half circle gives the Jakes spectrum with few rays.
         arrival = np.pi * (np.arange(_RAYS) + draws[:, 0]) / _RAYS
-        self._shifts_hz = channel.doppler_hz * np.cos(arrival)
-        self._turns = draws[:, 1]
+        shifts_hz = channel.doppler_hz * np.cos(arrival)
         weights = np.ones(shape) * np.sqrt(channel.powers / _RAYS)[:, None]
         if channel.profile in _LINE_OF_SIGHT:
             weights[:, 0] = 0
             weights[:, 0, 0] = math.sqrt(channel.powers[0])
-            self._shifts_hz[:, 0] = _LINE_OF_SIGHT_DOPPLER * channel.doppler_hz
+            shifts_hz[:, 0] = _LINE_OF_SIGHT_DOPPLER * channel.doppler_hz
+        self._rays = np.stack([shifts_hz, draws[:, 1], weights], axis=1).swapaxes(2, 3).copy()
+        self._symbol_s, self._apart_s = symbol_s, 1 / (math.pi * max(channel.doppler_hz, 1))
 
         swing = math.pi * channel.doppler_hz * symbol_s
-        terms = 2 if swing else 1
-        while swing**terms / math.factorial(terms) > _TAYLOR_ERROR:
-            terms += 1
-        slope = 2j * np.pi * self._shifts_hz * symbol_s
-        series = [weights * slope**n / math.factorial(n) for n in range(terms)]
-        self._series = np.stack(series, axis=-1).astype(np.complex64)
+        self._terms = 2 if swing else 1
+        while swing**self._terms / math.factorial(self._terms) > _TAYLOR_ERROR:
+            self._terms += 1
 
-    def gains(self, links: NDArray[np.intp], times_s: NDArray[np.float64]) -> Samples:
+        # Gaussian rates give a Gaussian autocorrelation.
+        random = np.random.default_rng((*seed, 1))
+        self._shadow_rates = random.normal(0, math.sqrt(2) / channel.shadowing_s, _SHADOW_WAVES)
+        self._shadow_phases = random.uniform(0, 2 * np.pi, _SHADOW_WAVES)
+        self._shadow_nepers = math.log(amplitude(channel.shadowing_db)) * (2 / _SHADOW_WAVES) ** 0.5
+
+    def gains(self, links: NDArray[np.int64], times_s: NDArray[np.float64]) -> Samples:
         """Each tap's gain round each time, as a power series in symbols: (terms, times, taps)."""
-        gains = np.empty((self._series.shape[-1], len(times_s), len(self.delays_s)), np.complex64)
-        for link in set(links.tolist()):
-            own = links == link
-            # (taps, times, rays), so that the sum over rays is one matrix product a tap.
-            turns = self._shifts_hz[link, :, None] * times_s[own, None] + self._turns[link, :, None]
-            gains[:, own] = (phasor(turns) @ self._series[link]).T
+        gains = _kernels.sum_rays(
+            self._rays, links, times_s, self._terms, self._symbol_s, self._apart_s
+        )
+        if self._shadow_nepers:
+            waves = np.cos(times_s[:, None] * self._shadow_rates + self._shadow_phases)
+            gains *= np.exp(self._shadow_nepers * waves.sum(axis=1, keepdims=True), dtype="f")
         return gains

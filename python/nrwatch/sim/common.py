@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.random.bit_generator import ISeedSequence
@@ -16,6 +16,9 @@ Seed = tuple[int, ...]  # the scene's seed, then what tells one random stream fr
 Spans = tuple[tuple[float, float], ...]  # (start_s, end_s), in the time of the stream
 
 MAX_DB = 200.0  # keeps every level within float32
+
+_T = TypeVar("_T", int, float)
+_FINE = 256  # samples of an oscillator that share one exact phase
 
 
 def require_within(name: str, value: float, low: float, high: float) -> None:
@@ -68,7 +71,14 @@ def outside(spans: Spans, start: int, stop: int, rate_hz: float) -> list[tuple[i
 
 def oscillator(start: int, count: int, step: float, turns: float = 0.0) -> Samples:
     """Part of a complex exponential that makes `step` turns a sample, and `turns` at sample 0."""
-    return phasor(np.arange(start, start + count) * step + turns)
+    first, skip = divmod(start, _FINE)
+    coarse = phasor(np.arange(first, first + (skip + count) // _FINE + 1) * (_FINE * step) + turns)
+    return (coarse[:, None] * phasor(np.arange(_FINE) * step)).ravel()[skip : skip + count]
+
+
+def latest(steps: tuple[tuple[float, _T], ...], time_s: float, initial: _T) -> _T:
+    """The value of the last (time_s, value) in `steps` that has come, or else `initial`."""
+    return max((s for s in steps if s[0] <= time_s), default=(0, initial))[1] if steps else initial
 
 
 class _Hashed(ISeedSequence):

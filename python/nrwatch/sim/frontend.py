@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from nrwatch import _kernels
+from nrwatch.errors import InputError
 from nrwatch.sim.common import (
     MAX_DB,
     Samples,
@@ -15,7 +17,6 @@ from nrwatch.sim.common import (
     amplitude,
     inside,
     oscillator,
-    phasor,
     require_spans,
     require_within,
 )
@@ -24,6 +25,20 @@ from nrwatch.sim.noise import Reference
 # The oscillator's phase is drawn at these instants, and interpolated between them. It repeats
 # after 131 ms, which no SSB period divides, so each SSB meets another part of it.
 _KNOTS, _KNOT_RATE_HZ = 1 << 17, 997_301.0
+
+
+@dataclass(frozen=True, slots=True)
+class Agc:
+    """Automatic gain control. It measures power sixteen times in `hold_s`, and heeds the most."""
+
+    level_db: float = -15.0  # of I and of Q, RMS, from full scale
+    hold_s: float = 0.1
+    step_db: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_within("the AGC's level in dB", self.level_db, -MAX_DB, MAX_DB)
+        require_within("the AGC's hold time in s", self.hold_s, 1e-3, 2)
+        require_within("the AGC's step in dB", self.step_db, 0.01, 20)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +59,11 @@ class Frontend:
     clip: bool = False  # whether I and Q are held within the converter's full scale, which is 1
     bits: int | None = None  # of the converter, which then also clips
     dead: Spans = ()  # when it delivers zeros
+    gain_ramps: tuple[tuple[float, float, float], ...] = ()  # (start_s, end_s, change_db)
+    agc: Agc | None = None  # works from `gain_db`; steps and ramps come on top
+    # Of I and of Q, in full scales. It reaches the converter, and the radio then takes it off.
+    dc_offset: complex = 0j
+    dc_spans: Spans = ((0.0, math.inf),)  # when it is there
 
     def __post_init__(self) -> None:
         gain_db = self.gain_db
@@ -61,6 +81,23 @@ class Frontend:
         require_within("the loop bandwidth in Hz", self.loop_bandwidth_hz, 100, 300e3)
         require_within("the number of bits", 8 if self.bits is None else self.bits, 2, 24)
         require_spans("dead input", self.dead)
+        require_spans("a gain ramp", tuple(ramp[:2] for ramp in self.gain_ramps))
+        for _, end_s, _ in self.gain_ramps:
+            require_within("a gain ramp's end in s", end_s, 0, 1e6)
+            require_within("the gain in dB", self.gain_db_at(end_s), -MAX_DB / 2, MAX_DB / 2)
+        require_within("the DC offset", abs(self.dc_offset), 0, 2)
+        require_spans("a DC offset", self.dc_spans)
+        if self.dc_offset and not (self.clip or self.bits):
+            raise InputError("a DC offset that is taken off again needs a converter that clips")
+
+    def gain_db_at(self, time_s: float) -> float:
+        """The gain, with its steps and ramps but without the AGC's part."""
+        stepped_db = sum(db for at_s, db in self.gain_steps if at_s <= time_s)
+        ramped_db = sum(
+            db * min(max((time_s - start_s) / (end_s - start_s), 0), 1)
+            for start_s, end_s, db in self.gain_ramps
+        )
+        return self.gain_db + stepped_db + ramped_db
 
 
 class Impairments:
@@ -90,25 +127,45 @@ class Impairments:
     def apply(self, out: Samples, start: int) -> None:
         frontend, stop = self._frontend, start + len(out)
         if self._phase is not None:
-            knots = np.arange(start, stop) * (_KNOT_RATE_HZ / self._rate_hz)
-            whole = np.floor(knots)
-            index = whole.astype(np.intp) & (_KNOTS - 1)
-            before = self._phase[index]
-            out *= phasor(before + (self._phase[index + 1] - before) * (knots - whole))
+            _kernels.turn(out, self._phase, start, _KNOT_RATE_HZ / self._rate_hz)
         self._amplify(out, start)
+        self._ramp(out, start)
         if frontend.iq_gain_db or frontend.iq_phase_deg:
             skew = cmath.rect(amplitude(frontend.iq_gain_db), math.radians(frontend.iq_phase_deg))
-            out.imag = out.imag * np.float32(skew.real) + out.real * np.float32(skew.imag)
+            image = out.conj()
+            image *= np.complex64((1 - skew.conjugate()) / 2)
+            out *= np.complex64((1 + skew) / 2)
+            out += image
         for step, level, turns in self._spurs:
             out += oscillator(start, len(out) if step else 1, step, turns) * np.float32(level)
+        spans = frontend.dc_spans if frontend.dc_offset else ()
+        offset = [out[a - start : b - start] for a, b in inside(spans, start, stop, self._rate_hz)]
+        for part in offset:
+            part += np.complex64(frontend.dc_offset)
         parts = out.view(np.float32)
         if frontend.bits is not None:
             scale = 2.0 ** (frontend.bits - 1)
-            parts[:] = np.clip(np.rint(parts * scale), -scale, scale - 1) / scale
+            parts *= scale
+            np.clip(np.rint(parts, out=parts), -scale, scale - 1, out=parts)
+            parts *= 1 / scale
         elif frontend.clip:
             np.clip(parts, -1, 1, out=parts)
+        for part in offset:
+            part -= np.complex64(frontend.dc_offset)
         for low, high in inside(frontend.dead, start, stop, self._rate_hz):
             out[low - start : high - start] = 0
+
+    def _ramp(self, out: Samples, start: int) -> None:
+        done_db = 0.0
+        for start_s, end_s, change_db in self._frontend.gain_ramps:
+            first, last = start_s * self._rate_hz - start, end_s * self._rate_hz - start
+            if last <= 0:
+                done_db += change_db
+            elif first < len(out):
+                share = (np.arange(len(out)) - first) / (last - first)
+                out *= np.exp(math.log(amplitude(change_db)) * share.clip(0, 1), dtype=np.float32)
+        if done_db:
+            out *= np.float32(amplitude(done_db))
 
     def _amplify(self, out: Samples, start: int) -> None:
         gain_db, done = self._frontend.gain_db, 0

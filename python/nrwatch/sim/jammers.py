@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from nrwatch.errors import InputError
 from nrwatch.nr.numerology import SSB_SUBCARRIERS
 from nrwatch.sim.cell import Ssb
+from nrwatch.sim.channel import Channel
 from nrwatch.sim.common import MAX_DB, Spans, inside, require_spans, require_within
 
 # Each kind, and the fields of Jammer that shape it.
@@ -57,6 +58,9 @@ class Jammer:
     n_id_2: int | None = None  # false_pss: None for the cell's own
     delay_s: float = 0.5e-6  # false_pss: after each real PSS; milliseconds put it elsewhere
     cfo_hz: float = 300.0  # false_pss: from the cell's frequency
+    channel: Channel | None = None  # `sjr_db` is then of its mean power
+    approach_db: float = 0.0  # it comes on this much weaker, and grows evenly in dB
+    approach_s: float = 1.0  # until it reaches `sjr_db`, this long after it came on
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -82,6 +86,8 @@ class Jammer:
             raise InputError(f"N_ID2 must be 0, 1 or 2, not {self.n_id_2}")
         require_within("a false PSS's delay in s", self.delay_s, -MAX_LEAD_S, MAX_LAG_S)
         require_within("a false PSS's CFO in Hz", self.cfo_hz, -1e5, 1e5)
+        require_within("a jammer's approach in dB", self.approach_db, 0, MAX_DB)
+        require_within("a jammer's approach in s", self.approach_s, 1e-3, 1e6)
 
     @property
     def white(self) -> bool:

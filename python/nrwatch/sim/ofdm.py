@@ -19,16 +19,24 @@ class Modulator:
 
     `period` is the useful symbol's length, which need not be whole. Subcarrier k makes
     `lowest + k / period` turns a sample. `delays` are those of the channel's taps.
+    Over the first `window` samples of a prefix, the symbol before fades out and this one fades in.
     """
 
     def __init__(
-        self, subcarriers: int, period: float, lowest: float, delays: NDArray[np.float64]
+        self,
+        subcarriers: int,
+        period: float,
+        lowest: float,
+        delays: NDArray[np.float64],
+        window: float = 0.0,
     ) -> None:
         # Room for a long prefix, which is less than twice a normal one.
         self._span = math.ceil(period * (1 + 2 * CP_FRACTION)) + 1
         least = subcarriers + self._span - 1
         size = min(odd << math.ceil(math.log2(least / odd)) for odd in (1, 3, 5))  # quick in FFTW
-        self._kernel = _kernels.Modulator(subcarriers, period, lowest, delays, self._span, size)
+        self._kernel = _kernels.Modulator(
+            subcarriers, period, lowest, delays, self._span, size, window
+        )
         self.tail = self._kernel.tail  # how long a symbol's echoes last
 
     def middles(self, starts: NDArray[np.float64]) -> NDArray[np.float64]:

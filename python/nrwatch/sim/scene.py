@@ -8,6 +8,7 @@ import numpy as np
 
 from nrwatch.errors import InputError
 from nrwatch.nr.numerology import CP_FRACTION, SSB_SUBCARRIERS, SSB_SYMBOLS
+from nrwatch.sim.agc import GainControl
 from nrwatch.sim.carrier import Carrier, Radio
 from nrwatch.sim.cell import Cell, Ssb
 from nrwatch.sim.common import (
@@ -18,18 +19,21 @@ from nrwatch.sim.common import (
     inside,
     oscillator,
     outside,
+    random_bytes,
     require_within,
 )
 from nrwatch.sim.frontend import Frontend, Impairments
 from nrwatch.sim.jammers import Jammer, Target
+from nrwatch.sim.machinery import Machinery, add_bursts
 from nrwatch.sim.noise import Reference, add_awgn
-from nrwatch.sim.recording import Playback, Recording
+from nrwatch.sim.recording import Playback, Recording, Underlay
 from nrwatch.sim.timeline import Break, Stretch, Timeline
 from nrwatch.sim.waveforms import add_jammer
 
 RE_POWER = 1e-6  # of a cell at power_db=0: a full 20 MHz carrier is then 29 dB below full scale
 
-_NOISE, _JAMMERS, _CELLS, _FRONTEND = 1, 2, 3, 4  # keep the random streams apart
+_UNDERFLOW_S = 5e-3  # an underflowing cell leaves one gap in each, of a tenth to seven tenths of it
+_NOISE, _JAMMERS, _CELLS, _FRONTEND, _MACHINERY, _GAPS = range(1, 7)  # keep random streams apart
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +51,8 @@ class Scene:
     frontend: Frontend = field(default_factory=Frontend)
     breaks: tuple[Break, ...] = ()  # dropped samples and retunes
     repeat_s: float | None = None  # the first this much, with its noise, is played over and over
+    machinery: Machinery | None = None
+    underlay: Underlay | None = None
 
     def __post_init__(self) -> None:
         require_within("the sample rate in Hz", self.rate_hz, 1e6, 1e9)
@@ -58,6 +64,8 @@ class Scene:
             require_within("the length repeated in s", self.repeat_s, 1e-3, 1e6)
         if self.recording is not None and self.clock_ppm:
             raise InputError("a clock error can't be added to a recording")
+        if self.cells and self.cells[0].lte:
+            raise InputError("the first cell must be an NR cell")
 
     @property
     def reference(self) -> Reference:
@@ -79,7 +87,7 @@ class Silence:
 
     start_s: float
     end_s: float
-    cause: str  # "off_air", "dead_input" or "retuned"
+    cause: str  # "off_air", "underflow", "dead_input" or "retuned"
 
 
 class Simulation:
@@ -87,13 +95,14 @@ class Simulation:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self._sources: list[tuple[Carrier | Playback, Spans]]  # each with its time off the air
+        self._sources: list[Carrier | Playback]
+        self._cells = scene.cells if scene.recording is None else (Cell(),)  # for their silences
         if scene.recording is not None:
-            self._sources = [(Playback(scene.recording, scene.rate_hz), ())]
+            self._sources = [Playback(scene.recording, scene.rate_hz, (scene.seed, _CELLS))]
         else:
             radio = Radio(scene.rate_hz, scene.frequency_hz, scene.clock_ppm)
             self._sources = [
-                (Carrier(cell, radio, RE_POWER, (scene.seed, _CELLS, number)), cell.off_air)
+                Carrier(cell, radio, RE_POWER, (scene.seed, _CELLS, number))
                 for number, cell in enumerate(scene.cells)
             ]
         self._reference = scene.antenna_reference
@@ -101,25 +110,22 @@ class Simulation:
         self._impairments = Impairments(scene.frontend, scene.reference, (scene.seed, _FRONTEND))
         self._target = Target()
         if self._sources:
-            self._target = Target(self._sources[0][0].centre_hz, self._aimed_at)
+            self._target = Target(self._sources[0].centre_hz, self._aimed_at)
+        agc, gain_db = scene.frontend.agc, scene.frontend.gain_db
+        self._agc = agc and GainControl(agc, gain_db, scene.rate_hz, self._heard)
 
     def render(self, start: int, count: int) -> Samples:
         """Samples `start` to `start + count`, as a new array."""
-        scene, start = self.scene, int(start)
-        out = np.zeros(count, np.complex64)
-        for stretch in self._timeline.stretches(start, start + count):
-            part = out[stretch.start - start : stretch.stop - start]
-            if scene.snr_db is not None:
-                on_air = stretch.start + stretch.ahead
-                add_awgn(part, on_air, scene.snr_db, self._reference, (scene.seed, _NOISE))
-                self._impairments.drift(part, stretch.start)
-            if self._tuned_in(stretch):
-                part += self._antenna(stretch)
+        start = int(start)
+        out = self._agc.render(start, count) if self._agc else self._heard(start, count)
         self._impairments.apply(out, start)
         return out
 
     def chunks(self, count: int, size: int = 1 << 18) -> Iterator[Samples]:
         """The first `count` samples, `size` at a time."""
+        # Once it has freed a block this large, glibc keeps freed memory instead of returning it
+        # to the system, which saves faulting every chunk's pages in again.
+        np.empty(30 << 20, np.uint8)
         for start in range(0, count, size):
             yield self.render(start, min(size, count - start))
 
@@ -129,11 +135,11 @@ class Simulation:
         One that a break or an outage cuts into is left out.
         """
         rate_hz, found = self.scene.rate_hz, []
-        for source, off_air in self._sources:
-            silent = (*off_air, *self.scene.frontend.dead)
+        for number, source in enumerate(self._sources):
             for ssb in self._sent(source, start, stop):
                 low = math.ceil(ssb.sample)
                 high = low + round(SSB_SYMBOLS * (1 + CP_FRACTION) * rate_hz / ssb.scs_hz)
+                silent = (*self._silent(number, low, high), *self.scene.frontend.dead)
                 stretch, *others = self._timeline.stretches(low, high)
                 if self._tuned_in(stretch) and not (others or inside(silent, low, high, rate_hz)):
                     found.append(replace(ssb, ssb_offset_hz=ssb.ssb_offset_hz - stretch.shift_hz))
@@ -144,7 +150,8 @@ class Simulation:
         rate_hz = self.scene.rate_hz
         away = (s for s in self._timeline.stretches(start, stop) if not self._tuned_in(s))
         causes = {
-            "off_air": self._sources[0][1] if self._sources else (),
+            "off_air": self._cells[0].off_air if self._cells else (),
+            "underflow": self._cells[0].underflows if self._cells else (),
             "dead_input": self.scene.frontend.dead,
             "retuned": tuple((each.start / rate_hz, each.stop / rate_hz) for each in away),
         }
@@ -155,19 +162,52 @@ class Simulation:
         ]
         return sorted(found, key=lambda each: each.start_s)
 
-    def _antenna(self, stretch: Stretch) -> Samples:
-        """The cells and the jammers, as the radio is tuned."""
-        scene, start = self.scene, stretch.start
-        out = np.zeros(stretch.stop - start, np.complex64)
-        for source, off_air in self._sources:
-            for low, high in outside(off_air, start, stretch.stop, scene.rate_hz):
+    def _heard(self, start: int, count: int) -> Samples:
+        """The air and the radio's noise, before any gain."""
+        scene, out = self.scene, np.zeros(count, np.complex64)
+        for stretch in self._timeline.stretches(start, start + count):
+            part = out[stretch.start - start : stretch.stop - start]
+            if scene.snr_db is not None:
+                on_air = stretch.start + stretch.ahead
+                add_awgn(part, on_air, scene.snr_db, self._reference, (scene.seed, _NOISE))
+                self._impairments.drift(part, stretch.start)
+            if not (stretch.shift_hz or stretch.turns):
+                self._add_air(part, stretch)
+            elif self._tuned_in(stretch):
+                air, step = np.zeros_like(part), -stretch.shift_hz / scene.rate_hz
+                self._add_air(air, stretch)
+                part += air * oscillator(stretch.start, len(air), step, stretch.turns)
+        return out
+
+    def _add_air(self, out: Samples, stretch: Stretch) -> None:
+        """Add all that reaches the antenna, as it would be at the scene's frequency."""
+        scene, start, stop = self.scene, stretch.start, stretch.stop
+        for number, source in enumerate(self._sources):
+            silent = self._silent(number, start, stop)
+            for low, high in outside(silent, start, stop, scene.rate_hz):
                 source.add_to(out[low - start : high - start], low + stretch.ahead)
         for number, jammer in enumerate(scene.jammers):
             seed = (scene.seed, _JAMMERS, number)
             add_jammer(out, start, jammer, self._reference, seed, self._target)
-        if stretch.shift_hz or stretch.turns:
-            out *= oscillator(start, len(out), -stretch.shift_hz / scene.rate_hz, stretch.turns)
-        return out
+        if scene.machinery:
+            add_bursts(out, start, scene.machinery, self._reference, (scene.seed, _MACHINERY))
+        if scene.underlay:
+            scene.underlay.add_to(out, start + stretch.ahead, self._reference)
+
+    def _silent(self, number: int, start: int, stop: int) -> Spans:
+        """When a cell sends nothing: its time off the air, and its gaps within [start, stop)."""
+        cell, rate_hz = self._cells[number], self.scene.rate_hz
+        spans = list(cell.off_air)
+        for low, high in inside(cell.underflows, start, stop, rate_hz):
+            low_s, high_s = low / rate_hz, high / rate_hz
+            first = math.floor(low_s / _UNDERFLOW_S) - 1
+            count = math.floor(high_s / _UNDERFLOW_S) + 1 - first
+            draws = random_bytes((self.scene.seed, _GAPS, number), first, count, 4).view(np.uint16)
+            for row, (late, length) in enumerate((draws / 2**16).tolist(), first):
+                begin_s = (row + late) * _UNDERFLOW_S
+                end_s = begin_s + (0.1 + 0.6 * length) * _UNDERFLOW_S
+                spans.append((max(begin_s, low_s), min(end_s, high_s)))
+        return tuple(spans)
 
     def _tuned_in(self, stretch: Stretch) -> bool:
         """Whether a retune has left the first cell's SSB within the band."""
@@ -183,6 +223,6 @@ class Simulation:
         ]
 
     def _aimed_at(self, start: int, stop: int) -> list[Ssb]:
-        source = self._sources[0][0]
+        source = self._sources[0]
         ssbs = self._sent(source, start, stop)
         return list(filter(source.aimed_at, ssbs)) if isinstance(source, Playback) else ssbs

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from nrwatch.nr.grid import SYNC
 from nrwatch.nr.numerology import CP_FRACTION, SSB_SUBCARRIERS, SSB_SYMBOLS
 from nrwatch.nr.sequences import pss
 from nrwatch.sim.cell import Ssb
+from nrwatch.sim.channel import Channel
 from nrwatch.sim.common import (
     Samples,
     Seed,
@@ -23,6 +24,7 @@ from nrwatch.sim.common import (
     random_bytes,
 )
 from nrwatch.sim.jammers import PARTS, Jammer, Target
+from nrwatch.sim.multipath import Multipath
 from nrwatch.sim.noise import Reference, add_awgn
 from nrwatch.sim.ofdm import Modulator
 from nrwatch.sim.spectra import band_noise, share_in_grid
@@ -30,6 +32,8 @@ from nrwatch.sim.spectra import band_noise, share_in_grid
 _MIDDLE = SSB_SUBCARRIERS // 2
 _GRID = SSB_SUBCARRIERS * SSB_SYMBOLS
 _PIECE = 1 << 16  # samples at a time, which bounds the temporaries
+_REACH = 1 << 17  # samples, beyond which a channel spreads nothing
+_FADING = 1000  # keeps the channel's random stream apart from the waveform's
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,9 +90,31 @@ def add_jammer(
     With no `target` the SSB is taken to be centred, and a jammer that waits for SSBs sees none.
     """
     target, seed = target or Target(), seed if isinstance(seed, tuple) else (seed,)
+    add_sent = partial(_add_sent, jammer=jammer, reference=reference, seed=seed, target=target)
+    if jammer.channel is None:
+        add_sent(out, start)
+    elif jammer.on_between(start - _REACH, start + len(out) + _REACH, reference.rate_hz):
+        _multipath(jammer.channel, reference.rate_hz, seed).add_to(out, start, add_sent)
+
+
+@lru_cache(maxsize=16)
+def _multipath(channel: Channel, rate_hz: float, seed: Seed) -> Multipath:
+    return Multipath(channel, rate_hz, (*seed, _FADING))
+
+
+def _approach(jammer: Jammer, first: int, count: int, rate_hz: float) -> NDArray[np.float32]:
+    """The amplitude, up to 1, at each sample of a stretch in which the jammer is on throughout."""
+    began, _ = jammer.on_between(0, first + 1, rate_hz)[-1]
+    to_go = 1 - np.arange(first - began, first - began + count) / (jammer.approach_s * rate_hz)
+    return np.exp(-math.log(amplitude(jammer.approach_db)) * to_go.clip(0), dtype=np.float32)
+
+
+def _add_sent(
+    out: Samples, start: int, jammer: Jammer, reference: Reference, seed: Seed, target: Target
+) -> None:
     level = math.sqrt(reference.re_power) / amplitude(jammer.sjr_db)
     for low, high in jammer.on_between(start, start + len(out), reference.rate_hz):
-        if jammer.kind == "barrage":
+        if jammer.kind == "barrage" and not jammer.approach_db:
             add_awgn(out[low - start : high - start], low, jammer.sjr_db, reference, seed)
             continue
         for first in range(low, high, _PIECE):
@@ -96,6 +122,8 @@ def add_jammer(
             piece = _WAVEFORMS[jammer.kind](_Job(first, count, jammer, reference, target, seed))
             if not jammer.white and piece.any():
                 piece *= oscillator(first, count, target.centre_hz / reference.rate_hz)
+            if jammer.approach_db:
+                piece *= _approach(jammer, first, count, reference.rate_hz)
             add_overlap(out, start, piece * np.float32(level), first)
 
 
@@ -103,6 +131,12 @@ def add_jammer(
 def _phases(seed: Seed) -> list[float]:
     """Starting phases in turns, enough for every tone."""
     return list(np.random.default_rng(seed).random(64))
+
+
+def _barrage(job: _Job) -> Samples:
+    out = np.zeros(job.count, np.complex64)
+    add_awgn(out, job.start, 0.0, Reference(1.0, job.period, 1.0), job.seed)
+    return out
 
 
 def _partial_band(job: _Job) -> Samples:
@@ -210,6 +244,7 @@ def _false_pss(job: _Job) -> Samples:
 
 
 _WAVEFORMS: dict[str, Callable[[_Job], Samples]] = {
+    "barrage": _barrage,
     "partial_band": _partial_band,
     "tone": _tones,
     "multi_tone": _tones,

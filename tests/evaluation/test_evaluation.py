@@ -8,6 +8,7 @@ from nrwatch.cli.main import main
 from nrwatch.detection import Incident, Outage
 from nrwatch.evaluation import benign, curves, incidents, recordings, sites
 from nrwatch.evaluation.settings import Settings
+from nrwatch.evaluation.trial import Trial
 from nrwatch.evaluation.watch import match
 from nrwatch.models.files import DEFAULT_MODEL
 from nrwatch.sim import Jammer, Scene
@@ -40,8 +41,11 @@ def test_missed_split_merged_and_stray_incidents_all_fail(reported, exactly_one)
 def test_each_check_holds_its_own_limit():
     found = match([(1, 2)], [incident(1.15, 2.2, "tone", 1.9)])[0]
     checks = incidents.judge(Jammer("barrage", 0), found)["checks"]
-    assert checks == {"one": True, "start": False, "end": True, "kind": False, "sjr": True}
-    assert set(incidents.judge(Jammer("barrage", 11), found)["checks"]) == {"one", "start", "end"}
+    assert [name for name, passed in checks.items() if not passed] == ["start", "in_time", "kind"]
+    assert set(checks) - set(incidents.judge(Jammer("barrage", 11), found)["checks"]) == {
+        "kind",
+        "sjr",
+    }
 
 
 def test_one_threshold_serves_all_sites_and_an_unjudged_ssb_is_a_miss():
@@ -69,11 +73,11 @@ def test_outages_are_compared_by_time_and_cause():
     assert [each["start_s"] for each in found["other_outages"]] == [7]
 
 
-def test_benign_time_leaves_out_learning_and_dead_input_is_an_outage(monkeypatch):
+def test_dead_input_is_an_outage(monkeypatch):
     dead = Scene(3.84e6, frontend=Frontend(dead=((1.3, 1.7),)))
-    monkeypatch.setattr(benign, "scene", lambda *_: (dead, 2.0))
+    monkeypatch.setattr(benign, "scene", lambda *_: Trial(dead, 2.0))
     summary = benign.summarize(BARRAGE, [benign.measure(BARRAGE, 0)])
-    assert summary["watched_s"] == pytest.approx(1.0, abs=0.11)
+    assert sum(summary["verdicts"].values()) == 15
     assert "| dead_input | 1/1 | 1/1 | 1/1 |" in benign.describe(json.loads(json.dumps(summary)))
 
 
@@ -106,7 +110,7 @@ def test_the_command_measures_draws_and_resumes(tmp_path, monkeypatch):
     detectors = json.loads((tmp_path / "curves.json").read_text())["detectors"]
     assert detectors["cae default"] == detectors["cae"]
     assert detectors["empty"]["detection"]["barrage"][1]["share"] == 1
-    assert json.loads((tmp_path / "incidents.json").read_text())["overall"]["one"]["trials"] == 1
+    assert json.loads((tmp_path / "incidents.json").read_text())["overall"]["one"]["trials"] == 9
     assert all((tmp_path / name).stat().st_size for name in ("detection.png", "roc.png"))
 
     stored = {path: path.stat().st_ino for path in tmp_path.glob("scenes/*")}

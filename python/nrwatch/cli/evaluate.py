@@ -43,10 +43,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--parts",
         type=names,
         metavar="A,B,...",
-        help="of curves, incidents, benign, sites and recordings (default: all)",
+        help="of curves, incidents, weak, benign, sites and recordings (default: all)",
     )
     add("--kinds", type=names, metavar="A,B,...", help="of jammer (default: all)")
-    add("--seed", type=int, metavar="N", help="(default: 0)")
+    add(
+        "--seed",
+        type=int,
+        metavar="N",
+        help="0 to 9 are for tuning, and from 100 held out (default: 0)",
+    )
     add("--size", type=float, metavar="F", help="scales the amount of simulation (default: 1)")
     add("--workers", "--jobs", type=int, metavar="N", help="start this many processes, with Dask")
 

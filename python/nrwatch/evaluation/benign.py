@@ -1,95 +1,133 @@
-"""An hour of mixed benign conditions, in which every incident is a false alarm."""
+"""Two hours of mixed benign conditions, in which every incident is a false alarm."""
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
 
+import numpy as np
 from scipy.special import gammaincinv
 
-from nrwatch.detection import Incident, Outage, Verdict
+from nrwatch.detection import Event, Incident, Outage, Verdict
 from nrwatch.detection.events import Clipping
-from nrwatch.evaluation.figures import fraction, proportion
-from nrwatch.evaluation.settings import Record, Settings
+from nrwatch.evaluation import air
+from nrwatch.evaluation.figures import fraction, percent, proportion
+from nrwatch.evaluation.settings import LEAD_IN_S, Record, Settings
+from nrwatch.evaluation.trial import Trial, draw_site
 from nrwatch.evaluation.watch import END_LIMIT_S, watch
 from nrwatch.sim import Scene, Simulation
-from nrwatch.sim.draws import random_benign
-from nrwatch.sim.frontend import Frontend
+from nrwatch.sim.conditions import add_benign, idle_then_busy
+from nrwatch.sim.draws import random_conditions
 from nrwatch.sim.scene import Silence
 from nrwatch.training.markdown import table
 
-_HOUR_S = 3600
-_LEARNING_ALLOWANCE_S = 1.5  # a scene is planned to count for this much less than its length
-_SLOT_S = 0.1  # time is counted in slots this long
+_HOUR_S, _HOURS = 3600, 2
+_BASE_STATION_SHARE, _UNDERLAY_SHARE = 0.1, 0.1  # of the scenes, where the files are there
+_SAME_SSB_S = 70e-6  # a verdict this close to an SSB is of that SSB
 _PLAIN_OUTAGE_S = 0.3  # a shorter silence may be taken for a fade
-_CAUSES = {"off_air": "cell", "dead_input": "input", "retuned": "cell"}
+_CAUSES = {"off_air": "cell", "underflow": "cell", "dead_input": "input", "retuned": "cell"}
 
 
 def cases(settings: Settings) -> list[int]:
     count, planned_s = 0, 0.0
-    while planned_s < _HOUR_S * settings.size:
-        planned_s += scene(settings, count)[1] - _LEARNING_ALLOWANCE_S
+    while planned_s < _HOURS * _HOUR_S * settings.size:
+        planned_s += _duration_s(settings.rng("benign", count))
         count += 1
     return list(range(count))
 
 
-def scene(settings: Settings, number: int) -> tuple[Scene, float]:
-    """The scene, and how long it lasts in seconds."""
+def _duration_s(rng: np.random.Generator) -> float:
+    return float(rng.integers(10, 31))
+
+
+def scene(settings: Settings, number: int) -> Trial:
+    """A site under a random mix of conditions. Some have a real downlink, or real air beneath."""
     rng = settings.rng("benign", number)
-    duration_s = float(rng.integers(10, 31))
-    return random_benign(rng, duration_s), duration_s
+    duration_s, conditions = _duration_s(rng), random_conditions(rng)
+    site, real = draw_site(rng, conditions), []
+    station_draw, underlay_draw, file_draw = rng.random(3)
+    level_db, files = rng.uniform(-25, -5), air.underlay_files()
+    if station_draw < _BASE_STATION_SHARE and (station := air.base_station(site.cells[0].scs_hz)):
+        site = replace(site, cells=(station.sending(site.cells[0]),))
+        site = idle_then_busy(rng, site, duration_s)
+        real.append(f"base_station:{station.name}")
+        if station.name == "fdd":
+            conditions = [name for name in conditions if name not in ("uplink", "phones")]
+    if underlay_draw < _UNDERLAY_SHARE and files:
+        path = files[int(file_draw * len(files))]
+        site = replace(site, underlay=air.underlay(path, site.rate_hz, level_db))
+        real.append(f"underlay:{path.stem}")
+    return Trial(add_benign(rng, site, duration_s, conditions), duration_s, (*conditions, *real))
 
 
 def measure(settings: Settings, number: int) -> Record:
-    site, duration_s = scene(settings, number)
-    verdicts: Counter[str] = Counter()
-    learning, judging, events = set(), set(), []
-    for event in watch(settings, site, duration_s):
+    trial = scene(settings, number)
+    return {"scene": number, **score(trial, watch(settings, trial.scene, trial.duration_s))}
+
+
+def score(trial: Trial, events: Iterable[Event]) -> Record:
+    """The incidents, the verdicts on the first and strongest cell, phantom PCIs and outages."""
+    site, pci = trial.scene, trial.scene.cells[0].pci
+    seen: Counter[int] = Counter()
+    ours: list[tuple[int, str]] = []
+    others = []
+    for event in events:
         if isinstance(event, Verdict):
-            slot = int(event.observation.time_s / _SLOT_S)
-            verdicts[event.verdict] += 1
-            if event.verdict == "learning":
-                learning.add(slot)
-            elif event.verdict != "lost":
-                judging.add(slot)
-        else:
-            events.append(event)
-    # From the first judgement on, less any time in which every beam was learning again.
-    counted = set(range(min(judging), round(duration_s / _SLOT_S))) if judging else set()
-    silences = Simulation(site).outages(0, round(duration_s * site.rate_hz))
-    outages = [e for e in events if isinstance(e, Outage) and e.pci in (None, site.cells[0].pci)]
+            seen[event.observation.pci] += 1
+            if event.observation.pci == pci:
+                ours.append((event.observation.sample, event.verdict))
+        elif isinstance(event, Incident | Outage | Clipping):
+            others.append(event)
+    simulation = Simulation(replace(site, cells=site.cells[:1]))
+    count = round(trial.duration_s * site.rate_hz)
+    silences = simulation.outages(0, count)
+    outages = [event for event in others if isinstance(event, Outage)]
+    # The radio's silences are the neighbours' too.
+    shared = [each for each in silences if each.cause in ("dead_input", "retuned")]
+    theirs = [outage for outage in outages if outage.pci not in (None, pci)]
+    real = {cell.pci for cell in site.cells if not cell.lte}
     return {
-        "scene": number,
-        "conditions": _conditions(site),
-        "watched_s": len(counted - (learning - judging)) * _SLOT_S,
-        "verdicts": dict(verdicts),
-        "incidents": [asdict(event) for event in events if isinstance(event, Incident)],
-        "clipping": {
-            "simulated": site.frontend.clip,
-            "possible": site.frontend.clip or site.frontend.bits is not None,
-            "reported": any(isinstance(event, Clipping) for event in events),
-        },
-        **compare_outages(silences, outages),
-    }
-
-
-def _conditions(site: Scene) -> Record:
-    radio = {field.name: getattr(site.frontend, field.name) for field in fields(Frontend)}
-    cell = site.cells[0]
-    conditions = {
-        "channel": repr(cell.channel),
-        "beams": len(cell.beams),
-        "uplink_db": cell.uplink_db,
-        "off_air": cell.off_air,
-        "neighbours": [
-            {"pci": each.pci, "power_db": each.power_db, "delay_s": each.delay_s - cell.delay_s}
-            | ({"on_air_s": each.off_air[0][1]} if each.off_air else {})
-            for each in site.cells[1:]
+        "conditions": list(trial.conditions),
+        "site": _site(site),
+        "duration_s": trial.duration_s,
+        "verdicts": _verdicts(simulation, count, ours),
+        "incidents": [
+            asdict(replace(event, pictures=None)) for event in others if isinstance(event, Incident)
         ],
-        "breaks": [asdict(each) for each in site.breaks],
-        "repeat_s": site.repeat_s,
-        **{name: value for name, value in radio.items() if value != getattr(Frontend(), name)},
+        "phantoms": [{"pci": each, "ssbs": n} for each, n in seen.items() if each not in real],
+        "clipping": {
+            "simulated": "clipping" in trial.conditions,
+            "hidden": "hidden_clipping" in trial.conditions,
+            "possible": site.frontend.clip or site.frontend.bits is not None,
+            "reported": any(isinstance(event, Clipping) for event in others),
+        },
+        "neighbour_outages": compare_outages(shared, theirs)["other_outages"],
+        **compare_outages(silences, [outage for outage in outages if outage.pci in (None, pci)]),
     }
-    return {"snr_db": site.snr_db, **{name: value for name, value in conditions.items() if value}}
+
+
+def _site(site: Scene) -> Record:
+    cell = site.cells[0]
+    return {
+        "snr_db": site.snr_db,
+        "rate_hz": site.rate_hz,
+        "scs_hz": cell.scs_hz,
+        "channel": repr(cell.channel),
+        "beam_gains_db": list(cell.gains_db),
+        "neighbours_db": [each.power_db for each in site.cells[1:]],
+    }
+
+
+def _verdicts(simulation: Simulation, count: int, given: Sequence[tuple[int, str]]) -> Record:
+    """How many of the SSBs sent after the lead-in got each verdict. `unseen` ones got none."""
+    rate_hz = simulation.scene.rate_hz
+    sent = [ssb.sample for ssb in simulation.ssbs(round(LEAD_IN_S * rate_hz), count)]
+    verdicts, reach = ["unseen"] * len(sent), _SAME_SSB_S * rate_hz
+    for sample, verdict in given:
+        place = bisect_left(sent, sample - reach)
+        if place < len(sent) and sent[place] <= sample + reach:
+            verdicts[place] = verdict
+    return dict(Counter(verdicts))
 
 
 def compare_outages(silences: Sequence[Silence], outages: Sequence[Outage]) -> Record:
@@ -124,17 +162,26 @@ def rate_bound(count: int, hours: float) -> float | None:
 
 def summarize(settings: Settings, results: Sequence[Record]) -> Record:
     def listed(name: str) -> list[Record]:
-        return [{"scene": r["scene"], **each} for r in results for each in r[name]]
+        return [
+            {"scene": result["scene"], "conditions": result["conditions"], **each}
+            for result in results
+            for each in result[name]
+        ]
 
-    watched_s, incidents = sum(result["watched_s"] for result in results), listed("incidents")
     silences, clipping = listed("silences"), [result["clipping"] for result in results]
+    names = sorted({name.split(":")[0] for result in results for name in result["conditions"]})
+    overall = _counted(results)
     return {
-        "scenes": len(results),
-        "never_judged": [result["scene"] for result in results if not result["watched_s"]],
-        "watched_s": watched_s,
-        "verdicts": dict(sum((Counter(result["verdicts"]) for result in results), Counter())),
-        "incidents": incidents,
-        "most_per_hour": rate_bound(len(incidents), watched_s / _HOUR_S),
+        **overall,
+        "incidents": listed("incidents"),
+        "most_per_hour": rate_bound(overall["incident_count"], overall["duration_s"] / _HOUR_S),
+        "by_condition": {
+            name: _counted(
+                [r for r in results if any(c.split(":")[0] == name for c in r["conditions"])]
+            )
+            for name in names
+        },
+        "phantoms": listed("phantoms"),
         "outages": {
             cause: {
                 check: proportion(each[check] for each in silences if each["cause"] == cause)
@@ -144,13 +191,29 @@ def summarize(settings: Settings, results: Sequence[Record]) -> Record:
         },
         "wrong_outages": [s for s in silences if not (s["right_cause"] and s["on_time"])],
         "other_outages": listed("other_outages"),
+        "neighbour_outages": listed("neighbour_outages"),
         "clipping": proportion(each["reported"] for each in clipping if each["simulated"]),
+        "hidden_clipping": proportion(each["reported"] for each in clipping if each["hidden"]),
         "other_clipping": proportion(c["reported"] for c in clipping if not c["possible"]),
-        "alarmed_scenes": [
-            {name: result[name] for name in ("scene", "verdicts", "incidents", "conditions")}
+        "each_scene": [
+            {name: result[name] for name in ("scene", "conditions", "site", "verdicts")}
             for result in results
-            if result["incidents"] or "jammed" in result["verdicts"]
         ],
+    }
+
+
+def _counted(results: Sequence[Record]) -> Record:
+    verdicts: Counter[str] = sum((Counter(result["verdicts"]) for result in results), Counter())
+    sent, clear = verdicts.total(), verdicts["clear"]
+    judged = sent - verdicts["unseen"]
+    return {
+        "scenes": len(results),
+        "duration_s": sum(result["duration_s"] for result in results),
+        "alarmed_scenes": sum(bool(result["incidents"]) for result in results),
+        "incident_count": sum(len(result["incidents"]) for result in results),
+        "verdicts": dict(verdicts),
+        "clear_of_sent": clear / sent if sent else None,
+        "clear_of_reported": clear / judged if judged else None,
     }
 
 
@@ -158,16 +221,34 @@ def describe(summary: Record) -> str:
     verdicts, bound = summary["verdicts"], summary["most_per_hour"]
     lines = [
         ["Simulated scenes", summary["scenes"]],
-        ["Scenes in which nothing was judged", len(summary["never_judged"])],
-        ["Time after learning (s)", f"{summary['watched_s']:.0f}"],
-        ["Incidents, listed in benign.json", len(summary["incidents"])],
+        ["Time (s)", f"{summary['duration_s']:.0f}"],
+        ["Incidents, listed in benign.json", summary["incident_count"]],
         ["Incidents an hour, 95% upper bound", "-" if bound is None else f"{bound:.3g}"],
-        ["SSBs called jammed", f"{verdicts.get('jammed', 0)}/{sum(verdicts.values())}"],
+        [
+            "Clear, of the strongest cell's SSBs that were reported",
+            percent(summary["clear_of_reported"]),
+        ],
+        ["Clear, of all that it sent", percent(summary["clear_of_sent"])],
+        *([f"Its SSBs that were {name}", count] for name, count in sorted(verdicts.items())),
+        ["Phantom PCIs", len(summary["phantoms"])],
         ["Outages while the cell was on the air", len(summary["other_outages"])],
+        ["Outages of neighbours that were on the air", len(summary["neighbour_outages"])],
         ["Overdriven scenes with clipping reported", fraction(summary["clipping"])],
+        ["The same, behind DC removal", fraction(summary["hidden_clipping"])],
         ["Scenes that cannot clip, with clipping reported", fraction(summary["other_clipping"])],
     ]
     outages = [[cause, *map(fraction, each.values())] for cause, each in summary["outages"].items()]
     head = [f"Silence of {_PLAIN_OUTAGE_S:g} s or more", "Reported", "Right cause"]
     head.append(f"Both ends within {END_LIMIT_S * 1e3:g} ms")
-    return table(["Measure", "Result"], lines) + "\n\n" + table(head, outages)
+    conditions = [
+        [name, each["scenes"], each["alarmed_scenes"], percent(each["clear_of_reported"])]
+        for name, each in summary["by_condition"].items()
+    ]
+    return "\n\n".join(
+        [
+            f"SSBs are counted from {LEAD_IN_S:g} s into each scene, and incidents from its start.",
+            table(["Measure", "Result"], lines),
+            table(head, outages),
+            table(["Condition", "Scenes", "With an incident", "Clear"], conditions),
+        ]
+    )

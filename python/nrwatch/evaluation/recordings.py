@@ -1,13 +1,13 @@
 """Real recordings on repeat under fresh noise: clean at first, then with a simulated barrage."""
 
 import math
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from nrwatch.detection import Incident, Verdict
+from nrwatch.evaluation.air import captures_folder
 from nrwatch.evaluation.settings import LEAD_IN_S, Record, Settings
 from nrwatch.evaluation.watch import START_LIMIT_S, match, watch
 from nrwatch.io.captures import open_capture
@@ -37,11 +37,10 @@ class Case:
 
 
 def cases(settings: Settings) -> list[Case]:
-    folder = Path(os.environ.get("NRWATCH_CAPTURES", "../shared/captures"))
     clean_s = _CLEAN_S * settings.size
     return [
         Case(path, o.pci, o.scs_hz, o.ssb_offset_hz, o.signal_power, o.snr_db, snr_db, clean_s)
-        for path in sorted(folder.resolve().glob("*.sigmf-meta"))
+        for path in sorted(captures_folder().glob("*.sigmf-meta"))
         for o in _carriers(path)
         for snr_db in _SNRS_DB
     ]

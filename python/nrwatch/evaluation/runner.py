@@ -2,6 +2,8 @@
 
 A part is a module with `cases(settings)`, `measure(settings, case)`, `summarize(settings,
 results)` and `describe(summary)`. One that can have no cases gives the reason in `SKIPPED`.
+In `incidents`, `weak` and `benign`, `measure` is `scene(settings, number)`, which gives a `Trial`,
+then `watch`, then `score(trial, events)`.
 """
 
 import hashlib
@@ -18,13 +20,16 @@ import nrwatch
 from nrwatch.batch.cluster import Failure, connect, run_jobs
 from nrwatch.batch.store import make_folder
 from nrwatch.errors import InputError
-from nrwatch.evaluation import benign, curves, incidents, recordings, sites
+from nrwatch.evaluation import air, benign, curves, incidents, recordings, sites, weak
 from nrwatch.evaluation.settings import Record, Settings
 from nrwatch.io.atomic import atomic_write
 from nrwatch.models.files import DEFAULT_MODEL, load_model
 
 VERSION = 1
-PARTS = {m.__name__.split(".")[-1]: m for m in (curves, incidents, benign, sites, recordings)}
+PARTS = {
+    part.__name__.split(".")[-1]: part
+    for part in (curves, incidents, weak, benign, sites, recordings)
+}
 _MEASURED_CODE = ("nr", "sim", "receiver", "detection", "models", "training", "evaluation")
 
 
@@ -64,6 +69,7 @@ def _stamp(settings: Settings) -> Record:
         "seed": settings.seed,
         "kinds": list(settings.kinds),
         "models": [{"name": path.stem, "digest": _digest(path.read_bytes())} for path in models],
+        "real_signals": air.file_names(),
         "code": _digest(b"".join(path.read_bytes() for path in code)),
     }
 

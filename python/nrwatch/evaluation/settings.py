@@ -15,7 +15,8 @@ Record = dict[str, Any]  # ready for JSON
 
 MAX_SIZE = 1000
 LEAD_IN_S = DetectorConfig().learning_s + 0.3  # clean air in which to find the cell and learn it
-_STREAMS = {"curves": 100, "incidents": 101, "benign": 102, "recordings": 103}  # training: 0 to 99
+# Of random numbers. Training uses 0 to 99.
+_STREAMS = {"curves": 100, "incidents": 101, "benign": 102, "recordings": 103, "weak": 104}
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Settings:
     """The first of `models` is under test, in place of the supplied one. The rest get curves."""
 
     models: tuple[Path, ...] = ()
-    seed: int = 0
+    seed: int = 0  # 0 to 9 are for tuning, and those from 100 are held out
     size: float = 1.0  # scales the amount of simulation
     kinds: tuple[str, ...] = tuple(KINDS)
 

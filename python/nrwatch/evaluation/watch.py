@@ -1,27 +1,45 @@
 """A scene through the receiver and the default detector, and its incidents against the truth."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from itertools import islice
 
 from nrwatch.detection import Detector, DetectorConfig, Event, Incident
 from nrwatch.evaluation.settings import Record, Settings
 from nrwatch.receiver import SearchConfig
-from nrwatch.sim import Scene
-from nrwatch.training.observe import observe
+from nrwatch.receiver.stream import Heard, StreamReceiver
+from nrwatch.receiver.window import SampleWindow
+from nrwatch.sim import Scene, Simulation
+from nrwatch.training.observe import hinted
 
 START_LIMIT_S, END_LIMIT_S = 0.1, 0.25
-_BATCH = 64  # SSBs
+
+Step = tuple[Sequence[Heard], float]  # what the receiver returned, and how far it had come, in s
+
+
+def hear(scene: Scene, duration_s: float, search: SearchConfig | None = None) -> Iterator[Step]:
+    """Every sample of the scene through the receiver, which is told the first cell's carrier."""
+    rate_hz = scene.rate_hz
+    receiver = StreamReceiver(search or hinted(scene, SearchConfig(rate_hz).watch_load))
+    window = SampleWindow(rate_hz)
+    for chunk in Simulation(scene).chunks(round(duration_s * rate_hz)):
+        with window.holding(chunk):
+            heard = receiver.read(window)
+        yield heard, window.end / rate_hz
+    yield receiver.finish(window), window.end / rate_hz
+
+
+def decide(settings: Settings, steps: Iterable[Step]) -> Iterator[Event]:
+    """What the default detector makes of the steps of `hear`, fresh or stored."""
+    detector, now_s = Detector(DetectorConfig(model=settings.model)), 0.0
+    for heard, now_s in steps:
+        yield from detector.push(heard, now_s)
+    yield from detector.flush(now_s)
 
 
 def watch(
     settings: Settings, scene: Scene, duration_s: float, search: SearchConfig | None = None
 ) -> Iterator[Event]:
-    detector = Detector(DetectorConfig(model=settings.model))
-    observations = observe(scene, duration_s, search)
-    while batch := list(islice(observations, _BATCH)):
-        yield from detector.push(batch)
-    yield from detector.flush(duration_s)
+    return decide(settings, hear(scene, duration_s, search))
 
 
 def match(spans: Sequence[tuple[float, float]], incidents: Sequence[Incident]) -> list[Record]:

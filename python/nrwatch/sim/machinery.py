@@ -40,6 +40,13 @@ class Machinery:
         require_within("the number of bursts a second", self.rate_hz, 0.1, 1e4)
         require_spans("machinery", self.spans)
 
+    @property
+    def mean_power(self) -> float:
+        """Per RE while it runs, as a ratio to the reference."""
+        spread = _SPREAD_DB * math.log(10) / 10
+        mean_peak = 10 ** (self.level_db / 10) * -math.expm1(-spread) / spread
+        return mean_peak * self.burst_s * self.rate_hz
+
 
 def add_bursts(
     out: Samples, start: int, machinery: Machinery, reference: Reference, seed: Seed

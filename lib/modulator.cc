@@ -11,8 +11,8 @@ namespace {
 // In radians. A slip is corrected to first order, so half of its square is left: -86 dB at most.
 constexpr double max_slip = 0.01;
 
-template <class Turns>
-void append_phasors(std::vector<cf32>& table, std::size_t count, Turns turns) {
+template <class Table, class Turns>
+void append_phasors(Table& table, std::size_t count, Turns turns) {
   for (std::size_t n = 0; n < count; ++n)
     table.emplace_back(std::polar(1.0, 2 * M_PI * turns(static_cast<double>(n))));
 }

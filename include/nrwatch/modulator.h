@@ -5,6 +5,7 @@
 #include <nrwatch/fft.h>
 
 #include <mutex>
+#include <new>
 #include <optional>
 #include <vector>
 
@@ -33,8 +34,21 @@ class Modulator {
   void add(const Symbol& symbol, cf32* out);
 
  private:
+  // A vector load that straddles two cache lines costs twice as much.
+  template <class T>
+  struct OnCacheLines {
+    using value_type = T;
+    static constexpr std::align_val_t line{64};
+    T* allocate(std::size_t count) {
+      return static_cast<T*>(operator new(count * sizeof(T), line));
+    }
+    void deallocate(T* block, std::size_t) { operator delete(block, line); }
+    bool operator==(const OnCacheLines&) const { return true; }
+    bool operator!=(const OnCacheLines&) const { return false; }
+  };
+  using Samples = std::vector<cf32, OnCacheLines<cf32>>;
   // Rows of subcarriers. Each is `width_` real parts, then as many imaginary parts.
-  using Rows = std::vector<float>;
+  using Rows = std::vector<float, OnCacheLines<float>>;
 
   // Where a symbol begins or ends. Each tap passes it later, by its delay.
   struct Edge {
@@ -64,7 +78,7 @@ class Modulator {
   // The inverse DFT's length if the period is nearly whole. With 0, the chirp-z transform is used.
   std::size_t whole_;
   std::vector<float> slips_;  // radians that each subcarrier gains on the inverse DFT in a period
-  std::vector<cf32> before_, chirp_, after_;
+  Samples before_, chirp_, after_;
 
   std::mutex busy_;  // guards the rest
   std::optional<Fft> forward_;
@@ -72,12 +86,12 @@ class Modulator {
   Edge edges_[2];
   Rows responses_;        // a row of zeros, the channel's response for each term, and zeros again
   std::size_t finished_;  // how many of `latest_first_` are wholly in `responses_`
-  std::vector<float> taken_, shares_;    // of each tap so far, and of those being added
-  std::vector<std::size_t> chosen_;      // the taps being added
-  std::vector<const float*> rows_;       // their responses
-  std::vector<cf32> weights_, phasors_;  // their gains; a phase for each subcarrier
+  std::vector<float> taken_, shares_;  // of each tap so far, and of those being added
+  std::vector<std::size_t> chosen_;    // the taps being added
+  std::vector<const float*> rows_;     // their responses
+  Samples weights_, phasors_;          // their gains; a phase for each subcarrier
   std::vector<double> turns_;
-  std::vector<cf32> values_, work_, body_;
+  Samples values_, work_, body_;
 };
 
 }  // namespace nrwatch

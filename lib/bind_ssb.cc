@@ -2,6 +2,8 @@
 #include "arrays.h"
 
 #include <nrwatch/channel.h>
+#include <nrwatch/neighbour.h>
+#include <nrwatch/rails.h>
 #include <nrwatch/residual.h>
 #include <nrwatch/simd.h>
 #include <nrwatch/sync.h>
@@ -124,6 +126,14 @@ py::tuple fit_grid(const Complex& grid, const Complex& sent, const Array<float>&
                         simd::energy(rest, elements), cfo);
 }
 
+py::tuple fit_other(const Complex& grid, const Complex& sent, const Complex& basis, float noise) {
+  const cf32 *in = grid_of(grid, "grid"), *known = grid_of(sent, "sent");
+  const cf32* rows = checked(basis, {neighbour_rank, carriers}, "basis");
+  Complex signal = new_grid();
+  const NeighbourFit fitted = fit_neighbour(in, known, rows, noise, signal.mutable_data());
+  return py::make_tuple(signal, fitted.power, fitted.parameters);
+}
+
 Complex predict_pss(const Complex& channel) {
   Complex out(sync_size);
   expected_pss(grid_of(channel, "channel"), out.mutable_data());
@@ -152,6 +162,10 @@ std::size_t count_extremes(const Complex& samples) {
   return simd::count_extremes(reinterpret_cast<const float*>(in), 2 * samples.size());
 }
 
+std::pair<int, int> crowd(const Complex& samples, float near, float far) {
+  return crowd_at_rails(checked(samples, {-1}, "samples"), samples.size(), near, far);
+}
+
 }  // namespace
 
 void bind_ssb(py::module_& m) {
@@ -166,6 +180,8 @@ void bind_ssb(py::module_& m) {
   m.def("screen", &screen_grid, exact("residual"), exact("contrast"));
   m.def("equalize", &equalize_grid, exact("grid"), exact("pilots"), exact("wiener"));
   m.def("fit", &fit_grid, exact("grid"), exact("sent"), exact("bases"), exact("centre"));
+  m.def("fit_neighbour", &fit_other, exact("grid"), exact("sent"), exact("basis"), "noise"_a);
+  m.def("crowd_at_rails", &crowd, exact("samples"), "near"_a, "far"_a);
   m.def("find_tones", &tones_in, exact("residual"), exact("sent"), exact("bases"), exact("centre"));
   m.def("expected_pss", &predict_pss, exact("channel"));
   m.def("measure_residual", &measure, exact("residual"), exact("channel"), exact("whitening"),

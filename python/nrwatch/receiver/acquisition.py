@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from nrwatch.nr.numerology import HALF_FRAME_S, SSB_SYMBOLS
 from nrwatch.receiver import snippet, sync
+from nrwatch.receiver.channel import energy
 from nrwatch.receiver.config import Expected, SearchConfig
 from nrwatch.receiver.false_pss import lone_pss
 from nrwatch.receiver.search import Candidate
@@ -26,12 +27,18 @@ _EDGE_S = 1e-6  # how far an SSB may seem to overhang the stream, as its positio
 # A new SSB needs evidence from its PSS, SSS and DM-RS: each is capped, because a strong SSB gives
 # high scores of one kind at wrong frequencies. Noise passes about once in 10^15 tries.
 _NEW_CAP = 24.0
-_NEW_SCORE = 46.0
+_NEW_SCORE = 45.0
+# A PSS does not tell which cell sent it, and may come alone: spoofed, or from an SSB that was cut
+# short. So the SSS and DM-RS must name the cell by themselves: together they must match the PSS's
+# score, within these limits. After a strong lone PSS, noise does that once in some millions.
+_LEAST_IDENTITY, _SURE_IDENTITY = 25.0, 31.0
+_UNREFINED = 0.74  # of these scores is enough at the search's rough time and frequency
 # A tracked one has a few hundred places to be, not billions: noise passes once in 10^5 looks.
 _TRACKED_PSS_CAP = 8.0
 _TRACKED_SCORE = 28.0
 _SURE_INDEX = 15.0
 _SEARCH_AFTER = (1, 3, 8, 16)  # misses
+_GONE_S = 3.0  # of absence, after which a beam is dropped if its carrier is still in sight
 _LONGEST_SKIP_S = 2.0  # over a longer gap, the clock's drift may take an SSB out of reach
 
 
@@ -57,6 +64,16 @@ class Acquisition:
         """The first sample of the next slice."""
         return self._first + (self._index - self._first_index) * self._slice
 
+    def _reports(self, pci: int) -> bool:
+        return self._config.pci in (None, pci)
+
+    @property
+    def _wanted(self) -> list[Track]:
+        """The tracks that are reported. Only they ration the search, or end predicted windows."""
+        if self._config.pci is None:
+            return self._tracks
+        return [track for track in self._tracks if self._reports(track.pci)]
+
     def resume(self, sample: int, lost_s: float | None) -> None:
         """Go on at `sample` after a gap, having called `finish` on the stream before it."""
         self._first, self._first_index, self._jumped_at = sample, self._index, -math.inf
@@ -65,10 +82,10 @@ class Acquisition:
             for track in self._tracks:
                 track.skip(lost_s * self._config.rate_hz, sample)
             return
-        self._watch.regain(self._index, self._tracks)
+        self._watch.regain(self._index, self._wanted)
         self._mislaid += [
             Expected(t.offset_hz, t.scs_hz, t.pci, t.dmrs_index, t.period * HALF_FRAME_S)
-            for t in self._tracks
+            for t in self._wanted
             if t.period
         ]
         self._tracks = []
@@ -97,18 +114,21 @@ class Acquisition:
         while (start := self._start) < limit:
             stop = min(start + self._slice, window.end)
             seen = self._follow(window, stop)
-            if plan := self._watch.plan(self._index, self._tracks):
+            if plan := self._watch.plan(self._index, self._wanted):
                 seen += self._search(window, plan, start, stop)
             if self._config.expected or self._mislaid:
                 seen += self._stand_in(window, start, stop)
             for sighting in sorted(seen, key=_order):
                 if self._whole(sighting, window):
-                    power = self._false_pss.pop(sighting.ssb_offset_hz, None)
-                    sightings.append(
-                        replace(sighting, false_pss_power=power) if power else sighting
-                    )
+                    sightings.append(self._annotated(sighting))
             self._index += 1
         return sightings
+
+    def _annotated(self, sighting: Sighting) -> Sighting:
+        if not self._reports(sighting.pci):
+            return replace(sighting, reported=False)
+        power = self._false_pss.pop(sighting.ssb_offset_hz, None)
+        return replace(sighting, false_pss_power=power) if power else sighting
 
     def _search(self, window: Readable, plan: Plan, start: int, stop: int) -> list[Sighting]:
         first = start - math.ceil(_OVERLAP_S * self._config.rate_hz)
@@ -119,8 +139,7 @@ class Acquisition:
         ]
         seen = []
         for candidate in sorted(candidates, key=lambda c: -c.pss - c.sss):
-            wanted = candidate.sss and self._config.pci in (None, candidate.pci)
-            if wanted and (sighting := self._acquire(window, candidate)):
+            if candidate.sss and (sighting := self._acquire(window, candidate)):
                 seen.append(sighting)
         if lone := lone_pss(window, self._config.rate_hz, candidates, self._tracks):
             self._false_pss.update([lone])
@@ -128,9 +147,9 @@ class Acquisition:
         return seen
 
     def _stand_in(self, window: Readable, start: int, stop: int) -> list[Sighting]:
-        covered = {track.offset_hz for track in self._tracks}
+        covered = {track.offset_hz for track in self._wanted}
         self._mislaid = [e for e in self._mislaid if e.ssb_offset_hz not in covered]
-        beams = (*self._config.expected, *self._mislaid)
+        beams = [e for e in (*self._config.expected, *self._mislaid) if self._reports(e.pci)]
         return self._stand_ins.cut(window, start, stop, beams, covered)
 
     def _whole(self, sighting: Sighting, window: Readable) -> bool:
@@ -141,12 +160,15 @@ class Acquisition:
 
     def _measure(
         self, window: Readable, scs_hz: int, pci: int, sample: float, frequency_hz: float
-    ) -> tuple[sync.Sync, float, float]:
-        """Look at one place. Returns the scores, and the sample and frequency that they suggest."""
+    ) -> tuple[sync.Sync, float, float, float]:
+        """Look at one place. Returns the scores, the sample and frequency that they suggest, and
+        the window's power per sample."""
         rate_hz = self._config.rate_hz
-        found = sync.measure(snippet.cut(window, rate_hz, scs_hz, sample, frequency_hz)[0], pci)
+        samples, scale = snippet.cut(window, rate_hz, scs_hz, sample, frequency_hz)
+        found = sync.measure(samples, pci)
+        power = energy(samples[snippet.SSB]) / (SSB_SYMBOLS * snippet.SYMBOL) * scale**2
         delay = found.delay * rate_hz / (scs_hz * snippet.FFT_SIZE)
-        return found, sample + delay, frequency_hz + found.cfo * scs_hz
+        return found, sample + delay, frequency_hz + found.cfo * scs_hz, power
 
     def _follow(self, window: Readable, stop: int) -> list[Sighting]:
         seen = []
@@ -159,7 +181,7 @@ class Acquisition:
         return seen
 
     def _look(self, window: Readable, track: Track) -> Sighting | None:
-        found, sample, frequency_hz = self._measure(
+        found, sample, frequency_hz, power = self._measure(
             window, track.scs_hz, track.pci, track.due, track.frequency_hz
         )
         index = _dmrs_index(found, [track.dmrs_index])
@@ -169,16 +191,20 @@ class Acquisition:
             and min(found.pss, _TRACKED_PSS_CAP) + found.sss + found.dmrs[index] > _TRACKED_SCORE
         ):
             return self._hit(
-                track, gap, Fix(sample, frequency_hz, index, 1 + found.pss + found.sss)
+                track, gap, Fix(sample, frequency_hz, index, 1 + found.pss + found.sss, power)
             )
 
-        sighting = track.miss()
+        partly_there = found.pss > _NEW_CAP and not self._shares_pss(track)
+        sighting = track.miss(math.inf if partly_there else power)
         heir = self._heir(track) if sighting else None
         if heir:
             heir.period = heir.period or track.period
             self._jumped_at = max(self._jumped_at, heir.born)
         # After a jump, a weak beam's old place holds only traffic. The search will find it again.
         if (sighting and track.sample < self._jumped_at) or track.abandoned:
+            self._tracks.remove(track)
+            return None
+        if sighting and self._gone(track):
             self._tracks.remove(track)
             return None
         if sighting and track.misses in _SEARCH_AFTER and self._all_missing(track.offset_hz):
@@ -192,6 +218,21 @@ class Acquisition:
             # The stream has jumped by just the time between two beams.
             track.born = self._jumped_at = fix.sample - track.symbol
         return track.hit(gap, fix)
+
+    def _shares_pss(self, track: Track) -> bool:
+        """Whether another cell on the carrier sends the same PSS."""
+        return any(
+            other.offset_hz == track.offset_hz and other.pci != track.pci
+            for other in self._tracks
+            if other.pci % 3 == track.pci % 3
+        )
+
+    def _gone(self, track: Track) -> bool:
+        """Whether a beam has long been absent from a carrier that another track still watches."""
+        return track.absences * track.period * HALF_FRAME_S >= _GONE_S and any(
+            other.offset_hz == track.offset_hz and other.period and not other.misses
+            for other in (self._wanted if self._reports(track.pci) else self._tracks)
+        )
 
     def _all_missing(self, offset_hz: float) -> bool:
         return all(t.misses or not t.period for t in self._tracks if t.offset_hz == offset_hz)
@@ -225,14 +266,19 @@ class Acquisition:
             return None
         scs_hz, pci = candidate.scs_hz, candidate.pci
         sample, frequency_hz = candidate.sample, candidate.frequency_hz
-        for least in (_NEW_SCORE - 12, _NEW_SCORE):  # the second look is at the refined place
-            found, sample, frequency_hz = self._measure(window, scs_hz, pci, sample, frequency_hz)
+        for share in (_UNREFINED, 1.0):  # the second look is at the refined place
+            found, sample, frequency_hz, power = self._measure(
+                window, scs_hz, pci, sample, frequency_hz
+            )
             scores = (found.pss, found.sss, max(found.dmrs))
-            if sum(min(score, _NEW_CAP) for score in scores) < least or min(scores) < 1:
+            pss, *identity = (min(score, _NEW_CAP) for score in scores)
+            needed = min(max(found.pss, _LEAST_IDENTITY), _SURE_IDENTITY)
+            least = max(share * _NEW_SCORE - pss, share * needed)
+            if sum(identity) < least or min(scores) < 1:
                 return None
         likely = [e.ssb_index for e in self._config.expected if e.pci == pci]
         index = _dmrs_index(found, [owner[0].dmrs_index] if owner else likely)
-        fix = Fix(sample, frequency_hz, index, found.pss + found.sss)
+        fix = Fix(sample, frequency_hz, index, found.pss + found.sss, power)
 
         if owner:
             track, gap = owner

@@ -33,7 +33,7 @@ class SearchConfig:
     scs_hz: int | None = None
     ssb_offset_hz: float | None = None  # of subcarrier 120, from the stream's centre
     max_cfo_hz: float | None = None  # by default, 20 ppm of the centre frequency
-    pci: int | None = None
+    pci: int | None = None  # the one cell to report; the others are still followed
     sweep: bool = False  # try every frequency, on the synchronization raster or off it
     expected: tuple[Expected, ...] = ()
     watch_load: float = 0.01  # about this share of a core looks for new cells once one is found

@@ -1,4 +1,4 @@
-"""A PSS with no SSB behind it, somewhere else in the period: bait for phones that are searching."""
+"""A PSS with no SSB behind it, somewhere else in the period: a spoofed PSS, to mislead phones."""
 
 import numpy as np
 

@@ -32,8 +32,8 @@ def _short_burst(samples: Samples, symbol: int) -> tuple[int, float]:
 
 
 class StandIns:
-    """One a period: on the loudest short burst, which may be a jammer gated onto the SSB, or else
-    where it is quietest, which avoids an uplink but no steady jammer."""
+    """One predicted window a period: on the loudest short burst, which may be a jammer gated onto
+    the SSB, or else where it is quietest, which avoids an uplink but no steady jammer."""
 
     def __init__(self, config: SearchConfig) -> None:
         self._config = config

@@ -83,6 +83,7 @@ class SchmidlCox:
             cfo_std_hz,
             s.period_s,
             s.false_pss_power,
+            s.reported,
         )
 
 

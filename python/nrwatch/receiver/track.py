@@ -10,6 +10,10 @@ from nrwatch.receiver.types import Sighting
 
 LONGEST_PERIOD = 32  # half-frames
 _GAPS_TO_LEARN = 3
+# Interference that masks an SSB is well above it. A window with less than this many times its
+# usual power has none, so an SSB that is not found there was not sent.
+_MASKING = 2.5
+_CLEAR_SCORE = 40.0  # of the PSS and SSS: a weaker beam is often missed by chance
 _FIRST_DRIFT_STD = 30e-6
 _DRIFT_WANDER = 0.05e-6  # per root second
 _CFO_WANDER = 0.05  # subcarriers per root second
@@ -24,6 +28,7 @@ class Fix:
     frequency_hz: float
     dmrs_index: int
     score: float  # of the PSS and SSS together, which sets the measurement's precision
+    power: float  # per sample, of all that the window held
 
 
 class Track:
@@ -42,6 +47,10 @@ class Track:
         self.dmrs_index = fix.dmrs_index
         self.period = 0  # unknown
         self.misses = 0
+        self.absences = 0  # the misses in which no interference was strong enough to mask it
+        self._power = fix.power
+        self._old_period = 0  # before it grew. Those places are still looked at, in silence
+        self._long_gaps: list[int] = []  # the latest run of gaps over SSBs that were not sent
         self._checked = 0  # half-frames since `sample` that have been looked at
         self._gaps: list[int] = []
         self._half_frame = self._nominal
@@ -65,7 +74,7 @@ class Track:
         """While the period is being learnt, every half-frame is looked at."""
         if len(self._gaps) < _GAPS_TO_LEARN and self._checked < 2 * LONGEST_PERIOD:
             return self._checked + 1
-        step = self.period or 1
+        step = self._old_period or self.period or 1
         return (self._checked // step + 1) * step
 
     @property
@@ -119,8 +128,10 @@ class Track:
         self._cfo_var *= 1 - gain
 
         self._learn_period(gap)
+        self._follow_growth(gap, fix.score)
+        self._power += (fix.power - self._power) / 4
         self.dmrs_index = fix.dmrs_index
-        self.misses = self._checked = 0
+        self.misses = self.absences = self._checked = 0
         return self.sighting()
 
     def _learn_period(self, gap: int) -> None:
@@ -128,14 +139,30 @@ class Track:
             self._gaps.append(math.gcd(gap, LONGEST_PERIOD))
             self.period = min(statistics.multimode(self._gaps))
         elif gap % self.period:
+            self.period, self._old_period = self._old_period or self.period, 0
             self._gaps.clear()  # the period changed or the stream jumped; the next gaps will tell
 
-    def miss(self) -> Sighting | None:
-        """Nothing was at `due`. If an SSB should have been, say where, so that it is cut anyway."""
+    def _follow_growth(self, gap: int, score: float) -> None:
+        """Take up a longer period once it has shown in several gaps in a row."""
+        # Traffic may be loud in some of the places that the SSB has left.
+        skipped = 0 < self.misses <= 2 * self.absences and score > _CLEAR_SCORE
+        if not skipped or LONGEST_PERIOD % gap:
+            self._long_gaps = []
+            return
+        self._long_gaps = [*self._long_gaps[1 - _GAPS_TO_LEARN :], gap]
+        if self._long_gaps == [gap] * _GAPS_TO_LEARN:
+            self.period, self._old_period = gap, self._old_period or self.period
+
+    def miss(self, power: float) -> Sighting | None:
+        """No SSB was found at `due`, where the window held `power` per sample.
+
+        If one should have been, say where, so that it is cut anyway.
+        """
         self._checked = self._next
         if not self.period or self._checked % self.period:
             return None
         self.misses += 1
+        self.absences += power < _MASKING * self._power
         return self.sighting()
 
     def skip(self, lost: float, resume_at: float) -> None:

@@ -26,6 +26,7 @@ class Sighting:
     cfo_std_hz: float
     period_s: float  # 0 until the SSB has been seen twice
     false_pss_power: float = 0.0  # per element, of a lone PSS on this carrier since the last SSB
+    reported: bool = True  # false for the other cells, when the search names one PCI
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,7 @@ class Observation:
     found: bool
     period_s: float
     mib: Mib | None  # None when the PBCH's CRC fails
-    signal_power: float  # RSRP
+    signal_power: float  # RSRP, from the three symbols after the PSS
     noise_power: float  # noise and interference, other cells' SSBs included
     samples: Samples  # (1644,) the four symbols with their prefixes, at 384 x scs_hz
     grid: Samples  # (4, 240) as received
@@ -52,10 +53,12 @@ class Observation:
     neighbours: tuple[int, ...] = ()  # the PCIs of other cells' SSBs that lay on this one
     neighbour_power: float = 0.0
     tone_power: float = 0.0
-    doubt_power: float = 0.0  # how much of the residual may be their remains, or clipping
+    doubt_power: float = 0.0  # cancellation error: the most of the residual that is our own making
     clipped: float = 0.0  # the share of the input's I and Q values that were at full scale
     aside_power: float | None = None  # the noise shortly before the SSB; for one SSB in four
     false_pss_power: float = 0.0
+    reported: bool = True  # false for the other cells, when the search names one PCI
+    truncated: bool = False  # the cell sent only part of this SSB
 
     @property
     def blank(self) -> bool:
@@ -77,6 +80,7 @@ class Observation:
             grid=nothing,
             residual=nothing,
             channel=nothing,
+            reported=self.reported,
         )
 
     @property

@@ -154,11 +154,12 @@ def test_every_sss_at_once():
     np.testing.assert_allclose(scores, plain.max(1) / np.sum(abs(grid[2, SYNC]) ** 2), rtol=1e-3)
 
 
-@pytest.mark.parametrize("likely", [(), (77,), (5, 401)])
-def test_another_cell_is_found_whether_expected_or_not(likely):
+def test_another_cell_is_found_whether_expected_or_not():
     residual = noise(4, 240) + (0.7 * ssb_grid(77, 3, 4, Mib()) * delayed(-20)).astype(np.complex64)
-    assert sync.other_cell(residual, [401], likely) == (77, 3, -20)
-    assert sync.other_cell(residual, [401, 77], likely) is None
+    for match in (sync.other_cell(residual, [401]), sync.known_cell(residual, 77)):
+        assert (match.pci, match.dmrs_index, match.delay) == (77, 3, -20)
+    assert sync.other_cell(residual, [401, 77]) is None
+    assert sync.known_cell(residual, 5) is None
 
 
 @pytest.mark.parametrize("places", [(), (0.0,), (-120.3, 118.8), (-50.5, 3.17, 9.0, 77.61)])

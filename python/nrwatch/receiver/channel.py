@@ -17,6 +17,7 @@ _EARLIEST, _LATEST = -14.0, 24.0
 CENTRE = np.exp(1j * np.pi * CARRIERS * (_EARLIEST + _LATEST) / FFT_SIZE).astype(np.complex64)
 OCCUPIED = layout(0).occupied
 _OCCUPIED_COUNT = int(OCCUPIED.sum())
+_LATER_COUNT = int(OCCUPIED[1:].sum())  # in the symbols after the PSS
 
 
 def _bases() -> NDArray[np.float32]:
@@ -33,6 +34,10 @@ BASES = _bases()
 # The part of each element's noise that is still in the residual: the fit absorbs the rest.
 NOISE_SHARE: NDArray[np.float32] = 1 - (BASES**2).sum(axis=1)
 FREEDOM = float(NOISE_SHARE.sum())
+_LATER_FREEDOM = float(NOISE_SHARE[1:].sum())
+WIENER_PARAMETERS = 16  # about how many elements' worth of noise a fit to the pilots takes
+# The most that such a fit leaves of a cell's power: its PBCH, which is 0.45, and the error in that.
+UNDECODED = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +88,8 @@ def fit_pilots(grid: Samples, channel: Samples, pci: int, dmrs_index: int) -> Fi
 
 def fit(grid: Samples, sent: Samples) -> Fit:
     """Least squares, symbol by symbol, with all that was sent known and of unit power."""
-    channel, residual, fitted, left, cfo = _kernels.fit(grid, sent, BASES, CENTRE)
-    noise = left / (FREEDOM - 1)
-    power = (fitted - noise * (grid.size - FREEDOM)) / _OCCUPIED_COUNT
-    return Fit(channel, residual, max(power, 0.0), noise, cfo)
+    channel, residual, _, left, cfo = _kernels.fit(grid, sent, BASES, CENTRE)
+    # Neighbours and forgers send the same PSS, so it has no say in the cell's power.
+    absorbed = energy(residual[1:]) * (grid[1:].size / _LATER_FREEDOM - 1)
+    power = (energy(channel[1:]) - absorbed) / _LATER_COUNT
+    return Fit(channel, residual, max(power, 0.0), left / (FREEDOM - 1), cfo)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from nrwatch import _kernels
 from nrwatch.nr.numerology import CP_FRACTION, SSB_SYMBOLS
 from nrwatch.receiver import snippet
 from nrwatch.receiver.snippet import FFT_SIZE, MARGIN, SYMBOL
@@ -10,7 +9,7 @@ from nrwatch.receiver.types import Samples, Sighting
 from nrwatch.receiver.window import Readable
 
 CLIPPED = 0.003  # a smaller share at the extremes may be chance, and is not reported
-_INSPECTED = 8192  # samples
+_BINS, _FEW_BINS = 64, 14
 _DROPOUT = 8  # zeros in a row
 _EXPONENTS = np.uint64(0x7F800000_7F800000)  # of I and Q: clear only in zeros and denormals
 _ASIDE_SYMBOLS = 6  # back from the SSB
@@ -37,24 +36,12 @@ def has_dropout(window: Readable, rate_hz: float, sighting: Sighting) -> bool:
     return bool(runs[runs >= _DROPOUT].sum() > zeros / 2)
 
 
-def clipping(window: Readable, rate_hz: float, sighting: Sighting) -> tuple[float, float]:
-    """The share of I and Q values at full scale, 1 if they are stuck, and the distortion per
-    resource element that this may have caused."""
-    length = int(SSB_SYMBOLS * rate_hz / sighting.scs_hz)
-    samples = window.take(round(sighting.sample), min(length, _INSPECTED))
-    values = samples.view(np.float32)
-    share = (_kernels.count_extremes(samples) - 2) / len(values)
-    if share * len(values) < 1.5:
-        return 0.0, 0.0
-    if share >= CLIPPED:
-        if (samples == samples[0]).all():
-            return 1.0, 0.0
-        if len(np.unique(values)) < 32 and share < 0.2:  # too little gain, not too much
-            return 0.0, 0.0
-    # Clipping Gaussian samples leaves about 0.4 share^1.3 of their power. It is not white, and
-    # the share is a rough count, so allow several times that.
-    total = 2 * float(np.square(values, dtype=np.float64).mean())
-    return share * (share >= CLIPPED), 2.0 * share**1.3 * total * sighting.scs_hz / rate_hz
+def is_coarse(values: np.ndarray) -> bool:
+    """Whether real values lie on only a few of a converter's steps, even if DC removal has
+    blurred those."""
+    wide = values.astype(np.float64)
+    bins = np.rint((wide - wide.min()) * _BINS / (np.ptp(wide) or 1.0))
+    return len(np.unique(bins)) < _FEW_BINS
 
 
 def aside_power(window: Readable, rate_hz: float, sighting: Sighting) -> float:

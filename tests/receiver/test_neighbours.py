@@ -48,6 +48,12 @@ def test_a_weak_jammer_is_not_cancelled_with_them():
     assert levels(extract(scene, 0.2)[0][1:]).mean() == pytest.approx(2e-8, rel=0.06)
 
 
+@pytest.mark.parametrize("sjr_db", [-10, 5, 15])
+def test_a_tone_among_them_leaves_the_rest_of_the_residual_alone(sjr_db):
+    got = extract(replace(site(6, 16), jammers=(Jammer("tone", sjr_db),)), 0.2)[0][1:]
+    np.testing.assert_allclose(levels(got) - [o.tone_power for o in got], 1e-8, rtol=0.2)
+
+
 def test_the_error_covers_a_pbch_that_does_not_decode():
     cells = (Cell(1, traffic=0, period_ms=5), Cell(5, traffic=0, period_ms=5, power_db=-29))
     got = [o for o in extract(Scene(3.84e6, cells=cells), 0.3)[0] if o.neighbour_power]

@@ -71,14 +71,17 @@ def _at_rail(values: Values, other: Values) -> NDArray[np.bool_]:
         piled = len(ordered) - first
         if first == 0 or piled < fewest:
             continue
+        held = values >= ordered[first]
+        if wander and np.count_nonzero(held[1:] > held[:-1]) < fewest / 2:
+            continue  # one crest of an oversampled signal holds many values
         below = _band_count(ordered[:first], wander * span)
-        if piled > 0.4 * len(ordered):
+        if is_coarse(ordered):
+            if piled < 0.4 * len(ordered):
+                continue  # too little gain, not too much
             below = 0.0  # a hard limiter leaves nothing between its rails
-        elif is_coarse(ordered):  # too little gain, not too much
-            continue
         excess = (piled - below) / (piled + below) ** 0.5
         # A tone or a sweep draws a circle, so where one component peaks the other has one value.
-        circle = other[values >= ordered[first]].var() < 0.25 * other.var()
+        circle = other[held].var() < 0.25 * other.var()
         steep = piled >= _PILE * below + circle * _DEVIATIONS * (piled + below) ** 0.5
         if (steep or (excess > _DEVIATIONS and not circle)) and excess > best:
             best, level = excess, ordered[first]

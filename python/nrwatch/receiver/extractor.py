@@ -53,8 +53,7 @@ class Extractor:
         dead = clipped == 1 or health.has_dropout(window, rate_hz, sighting)
         cut = self._cut(window, sighting, dead)
         full_power = self._truncation(window, sighting, cut)
-        whole = cut.parts.layers[0].mib and not (clipped or full_power)
-        if whole and self._learn_image(window, sighting, cut):
+        if not (clipped or full_power) and self._learn_image(window, sighting, cut):
             cut = self._cut(window, sighting, dead)
         parts, scale = cut.parts, cut.scale
         fit, (own, *others) = parts.fit, parts.layers
@@ -141,7 +140,8 @@ class Extractor:
     def _learn_image(self, window: Readable, sighting: Sighting, cut: _Cut) -> bool:
         """Returns whether the estimate has moved so far that this SSB should be cut again."""
         tracker, fit = self._images[sighting.ssb_offset_hz], cut.parts.fit
-        if not tracker.due(fit.noise_power * cut.scale**2):
+        sent = cut.parts.layers[0].sent
+        if sent is None or not tracker.due(fit.noise_power * cut.scale**2):
             return False
         samples, scale = self._snippet(window, sighting, -1)
         if not scale < 1e6 * cut.scale:
@@ -149,7 +149,7 @@ class Extractor:
         mirror = snippet.grids(samples.conj())[0] * (scale / cut.scale)
         if found := tones.find(mirror, None):  # their images were fitted as tones too
             mirror -= found.spread
-        signal, before = fit.channel * cut.parts.layers[0].sent, tracker.image
+        signal, before = fit.channel * sent, tracker.image
         tracker.update(sighting.sample / self._rate_hz, signal, fit.residual, mirror, cut.scale)
         removed = abs(tracker.image - before) ** 2 * energy(mirror)
         return removed > _WORTH_REDOING * energy(fit.residual)

@@ -18,6 +18,8 @@ from nrwatch.receiver.types import Samples
 
 _MOST_CELLS = 16  # only bounds the work: the fits of so many would leave no noise to measure
 _TONE_PASSES, _OVERWHELMING = 3, 0.3  # the second is a share of the grid's power
+_SETTLED = 0.02  # of the residual: a smaller change in the tones is not worth another pass
+_TAKEN_BY_TONE = 2e-4  # of the neighbours' power, once their fits and its own have settled
 _PEAKED = 5.5  # the strongest subcarrier over the mean, below which there is no tone
 _CROWDED = 1.2  # occupied elements over empty ones: two deviations above what noise gives
 _CONTRAST = np.where(OCCUPIED, 1 / NOISE_SHARE[OCCUPIED].sum(), -_CROWDED / (~OCCUPIED).sum())
@@ -59,6 +61,16 @@ def separate(grid: Samples, calm: Samples, own: Layer, hints: Hints) -> Separati
         if not overwhelming:
             break
     parts = _cells(grid, own, first, hints)
+    for _ in range(_TONE_PASSES if len(parts.layers) > 1 else 0):
+        # The neighbours hid weak tones, and were partly taken for strong ones.
+        before = found.spread if found else np.zeros_like(grid)
+        if not (again := tones.find(parts.alone + before, own.sent)):
+            break
+        change = again.spread - before
+        if channel.energy(change) < _SETTLED * channel.energy(parts.fit.residual):
+            break
+        found, grid = again, grid - change
+        parts = _cells(grid, own, own.fit(grid, grid), Hints(parts.layers[1:], hints.likely))
     if not found:
         return parts
     residual = parts.fit.residual + found.gathered
@@ -66,8 +78,7 @@ def separate(grid: Samples, calm: Samples, own: Layer, hints: Hints) -> Separati
     return replace(
         parts,
         fit=replace(parts.fit, residual=residual, noise_power=noise),
-        # Each tone's fit took a little of the neighbours with it.
-        doubt_power=parts.doubt_power + 0.01 * found.count * parts.neighbour_power,
+        doubt_power=parts.doubt_power + _TAKEN_BY_TONE * found.count * parts.neighbour_power,
         tone_power=max(noise - parts.fit.noise_power, 0.0),
         leakage=found.spread - found.gathered,
     )

@@ -21,6 +21,7 @@ _NEAR_PATHS, _FAR_PATHS = 4, 28  # snippet samples from a cell's strongest: usua
 _MIDDLE = slice(FFT_SIZE // 4, -FFT_SIZE // 4)
 _OWN_PARAMETERS = round(float((1 - NOISE_SHARE[1:]).sum()))
 _LATER = np.array([[0], [1], [1], [1]], np.float32)
+_LEAST_KEPT = 0.25  # of the noise, however many parameters are fitted
 _EDGE_STEP = 4  # snippet samples
 # A channel that needs more parameters, as it is longer or faster, leaves more behind. For each:
 _UNMODELLED = 2e-5  # of the cell's power, from fading within a symbol and the faintest echoes
@@ -91,7 +92,7 @@ class Mixture:
         """The share of the noise that the fits have left in `noise_power`."""
         edges = 0 if self._edge_basis is None else len(self._edge_basis)
         parameters = sum(part.parameters for part in self._parts)
-        return max((1 - edges / len(CARRIERS)) * (1 - parameters / _LATER_COUNT), 0.25)
+        return max((1 - edges / len(CARRIERS)) * (1 - parameters / _LATER_COUNT), _LEAST_KEPT)
 
     def add(self, layer: Layer) -> None:
         self._parts.append(_Part(layer, np.zeros_like(self.residual)))
@@ -173,7 +174,7 @@ class Mixture:
         edges = 0 if self._edge_basis is None else len(self._edge_basis)
         kept = np.full(alone.shape, 1 - edges / len(CARRIERS), np.float32)
         kept[1:] -= OCCUPIED[1:] * (sum(part.parameters for part in others) / _LATER_COUNT)
-        residual = fit.residual / np.sqrt(np.maximum(kept, np.float32(0.25)))
+        residual: Samples = np.divide(fit.residual, np.sqrt(kept.clip(_LEAST_KEPT)))
         noise = fit.noise_power * energy(residual) / (energy(fit.residual) + 1e-30)
         return alone, Fit(fit.channel, residual, fit.signal_power, noise, fit.cfo)
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -37,15 +37,22 @@ def _polynomials() -> Samples:
 _POLYNOMIALS = _polynomials()
 
 
-@lru_cache(maxsize=64)
-def _edge_basis(first: int, last: int) -> Samples:
-    """(n, 240) orthonormal rows that span any signal within a transform's first `first` samples
-    and its last `last`."""
-    waves = np.exp(-2j * np.pi * np.outer(np.arange(-last, first) - EARLY, CARRIERS) / FFT_SIZE)
+@cache
+def _burst_basis(length: int) -> Samples:
+    """(n, 240) orthonormal rows that span any signal in a transform's first `length` samples."""
+    waves = np.exp(-2j * np.pi * np.outer(np.arange(length) - EARLY, CARRIERS) / FFT_SIZE)
     values, vectors = np.linalg.eigh(waves @ waves.conj().T)
     kept = values > 1e-3 * values[-1]
     rows = (vectors[:, kept] / np.sqrt(values[kept])).conj().T @ waves
     return np.ascontiguousarray(rows, np.complex64)
+
+
+@lru_cache(maxsize=16)
+def _edge_basis(first: int, last: int) -> Samples:
+    """The same for its first `first` samples and its last `last`, which join in a circle."""
+    ramp = np.exp(2j * np.pi * last * CARRIERS / FFT_SIZE).astype(np.complex64)
+    basis: Samples = _burst_basis(first + last) * ramp
+    return basis
 
 
 def _edge_length(overrun: int, excess: np.ndarray) -> int:

@@ -24,7 +24,7 @@ from nrwatch.training.autoencoder import architecture_for, fit_network, load_pre
 from nrwatch.training.default_rows import site_rows
 from nrwatch.training.default_tables import describe
 
-_SITES = 1200
+_SITES = 1600
 _HOLD_OUT = 8  # one site in so many
 
 

@@ -16,8 +16,8 @@ from nrwatch.detection.beam import Reading
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.models.classes import CLASSES, JAMMERS
 from nrwatch.receiver import Observation
+from nrwatch.sim.conditions import log_uniform
 from nrwatch.training.causes import interference
-from nrwatch.training.causes.signals import log_uniform
 from nrwatch.training.default_site import Site
 
 _INPUT = INPUTS["residual"]

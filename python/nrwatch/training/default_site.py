@@ -1,5 +1,6 @@
 """A random simulated site, whose SSBs can be received again and again under any interference."""
 
+import copy
 import math
 from dataclasses import replace
 
@@ -12,23 +13,28 @@ from nrwatch.receiver.types import Samples
 from nrwatch.receiver.window import BorrowedWindow
 from nrwatch.sim import Frontend, Scene, Simulation
 from nrwatch.sim.common import amplitude, oscillator
-from nrwatch.sim.draws import add_benign, random_site
+from nrwatch.sim.conditions import add_benign, pick
+from nrwatch.sim.draws import random_site
 from nrwatch.sim.frontend import Impairments
-from nrwatch.training.causes.signals import LENGTH, START, noise, pick
+from nrwatch.training.causes.signals import LENGTH, START, noise
 
 # The share of sites that has each.
 _CONDITIONS = {
     "fast_fading": 0.2,
     "deep_fading": 0.1,
     "neighbours": 0.25,
+    "windowing": 0.3,
     "noise_drift": 0.1,
     "dc_spike": 0.25,
     "spurs": 0.2,
     "iq_imbalance": 0.15,
+    "iq_image": 0.1,
     "phase_noise": 0.2,
     "eight_bit": 0.15,
 }
 _STILL_SHARE = 0.1  # of sites, whose cell comes down a cable or a clear line of sight
+_CROWDED_SHARE = 0.06  # of sites, which have two to six more cells' SSBs on ours
+_LIMITED_SHARE = 0.15  # of sites, whose base station limits its peaks
 _RADIO_SPAN_S = 20.0  # of the radio's drift and phase noise, from which each SSB takes a moment
 _LOST_SINR = 0.2  # below this the search misses an SSB, and it is cut where it was due
 _TIMING_STD, _CFO_STD = 0.7, 0.003  # of the tracker, in samples and subcarriers
@@ -41,9 +47,12 @@ def _scene(rng: Generator) -> Scene:
         cell,
         ssb_offset_hz=pick(rng, (0, int(rng.integers(-24, 25)))) * cell.scs_hz,
         channel=None if rng.random() < _STILL_SHARE else cell.channel,
+        evm=rng.uniform(0.02, 0.06) if rng.random() < _LIMITED_SHARE else 0.0,
     )
     scene = replace(scene, rate_hz=float(FFT_SIZE * cell.scs_hz), cells=(cell,))
     conditions = [name for name, share in _CONDITIONS.items() if rng.random() < share]
+    for _ in range(int(rng.integers(2, 4)) if rng.random() < _CROWDED_SHARE else 0):
+        scene = add_benign(rng, scene, _RADIO_SPAN_S, ["neighbours"])
     return add_benign(rng, scene, _RADIO_SPAN_S, conditions)
 
 
@@ -82,9 +91,9 @@ class Site:
         self._radio.apply(samples, moment)
 
         window = BorrowedWindow()
-        window.move(0, samples)
+        window.move(round(ssb.sample) - START, samples)
         sighting = Sighting(
-            sample=START + rng.normal(self._strongest_path, _TIMING_STD),
+            sample=ssb.sample + rng.normal(self._strongest_path, _TIMING_STD),
             ssb_offset_hz=ssb.ssb_offset_hz,
             cfo_hz=ssb.cfo_hz + rng.normal(0, _CFO_STD) * ssb.scs_hz,
             scs_hz=ssb.scs_hz,
@@ -93,11 +102,8 @@ class Site:
             found=scene.reference.re_power > _LOST_SINR * (self.noise_power + power),
             sample_std=_TIMING_STD,
             cfo_std_hz=_CFO_STD * ssb.scs_hz,
-            period_s=0.0,
+            period_s=0.0,  # or the receiver would also look outside this stretch
         )
-        return replace(
-            self._extractor.extract(window, sighting),
-            sample=round(ssb.sample),
-            time_s=ssb.sample / scene.rate_hz,
-            period_s=self._period_s,
-        )
+        # What the receiver learns from one row's interference must not show in the next row.
+        extractor = self._extractor if added is None else copy.deepcopy(self._extractor)
+        return replace(extractor.extract(window, sighting), period_s=self._period_s)

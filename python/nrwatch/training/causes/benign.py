@@ -11,6 +11,7 @@ from nrwatch.nr.sequences import pss
 from nrwatch.receiver.snippet import FFT_SIZE, PREFIX, SYMBOL
 from nrwatch.receiver.types import Samples
 from nrwatch.sim.common import qam
+from nrwatch.sim.conditions import log_uniform, pick
 from nrwatch.training.causes.signals import (
     EDGE,
     LENGTH,
@@ -21,16 +22,15 @@ from nrwatch.training.causes.signals import (
     carrier,
     data,
     in_samples,
-    log_uniform,
     multipath,
     noise,
     ofdm,
-    pick,
 )
 
 _SLOT, _BLOCK = 14, 12  # symbols, subcarriers
 _WIDTH = 288  # of a neighbour's carrier, in the SSB's subcarriers: enough to cover it
 _SSB_SYMBOLS = (2, 8, 2, 8, 4, 6)  # where an SSB begins in a slot (TS 38.213, 4.1)
+_LAST_DECAY = 20  # time constants
 _QPSK = qam(4)
 
 
@@ -43,9 +43,10 @@ def traffic(rng: Generator, scs_hz: int) -> Samples:
 
 
 def impulse(rng: Generator, scs_hz: int) -> Samples:
-    """One to four bursts of 0.2 to 5 microseconds, square or dying away."""
+    """One to four bursts: square for 0.2 to 5 microseconds, or dying away in up to 10."""
     envelope = np.zeros(LENGTH, np.float32)
-    usual_s, square = log_uniform(rng, 0.2e-6, 5e-6), rng.random() < 0.5
+    square = rng.random() < 0.5
+    usual_s = log_uniform(rng, 0.2e-6, 5e-6 if square else 10e-6)
     for _ in range(pick(rng, (1, 1, 1, 1, 2, 2, 3, 4))):
         begin = START + int(rng.integers(SSB_LENGTH))
         length = in_samples(usual_s * rng.uniform(0.7, 1.3), scs_hz)
@@ -53,7 +54,8 @@ def impulse(rng: Generator, scs_hz: int) -> Samples:
         if square:
             envelope += gain * between(begin, begin + length)
         else:
-            envelope[begin:] += gain * np.exp(-np.minimum(TIMES[: LENGTH - begin] / length, 30))
+            decays = TIMES[: LENGTH - begin] / length  # of the power
+            envelope[begin:] += gain * np.exp(-decays / 2) * (decays < _LAST_DECAY)
     return noise(rng) * envelope
 
 
@@ -61,7 +63,7 @@ def _neighbour(rng: Generator, scs_hz: int) -> Samples:
     draw = rng.random()
     if draw < 0.1:
         return _other_ssb(rng)
-    lte = draw < (0.45 if scs_hz == 15_000 else 0.2)
+    lte = draw < (0.45 if scs_hz == 15_000 else 0.3)
     their_scs_hz = 15_000 if lte else scs_hz if rng.random() < 0.92 else 45_000 - scs_hz
     size = FFT_SIZE * scs_hz // their_scs_hz
     symbol, blocks = round(size * SYMBOL / FFT_SIZE), _WIDTH * size // FFT_SIZE // _BLOCK

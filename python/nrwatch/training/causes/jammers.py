@@ -10,6 +10,7 @@ from nrwatch.nr.sequences import pss
 from nrwatch.receiver.snippet import FFT_SIZE, PREFIX, SYMBOL
 from nrwatch.receiver.types import Samples
 from nrwatch.sim.common import phasor
+from nrwatch.sim.conditions import log_uniform, pick
 from nrwatch.sim.jammers import PARTS
 from nrwatch.training.causes.signals import (
     EDGE,
@@ -23,10 +24,8 @@ from nrwatch.training.causes.signals import (
     carrier,
     data,
     in_samples,
-    log_uniform,
     noise,
     ofdm,
-    pick,
 )
 
 _BLOCK = 12  # subcarriers

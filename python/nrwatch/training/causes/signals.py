@@ -4,8 +4,6 @@ Times are in samples. Frequencies are in the SSB's subcarriers, with 0 at its ce
 """
 
 import math
-from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +14,7 @@ from nrwatch.nr.numerology import CP_FRACTION, SSB_SYMBOLS
 from nrwatch.receiver.snippet import CARRIERS, EARLY, FFT_SIZE, PREFIX, SYMBOL
 from nrwatch.receiver.types import Samples
 from nrwatch.sim.common import phasor, qam
+from nrwatch.sim.conditions import log_uniform, pick
 
 LENGTH = 2304
 SSB_LENGTH = SSB_SYMBOLS * SYMBOL
@@ -27,15 +26,6 @@ WINDOWS = START + PREFIX - EARLY + SYMBOL * np.arange(SSB_SYMBOLS)[:, None] + np
 
 _FREQUENCIES = fft.fftfreq(LENGTH, 1 / FFT_SIZE)
 _CONSTELLATIONS = tuple(qam(order) for order in (4, 16, 64, 256))
-_T = TypeVar("_T")
-
-
-def pick(rng: Generator, options: Sequence[_T]) -> _T:
-    return options[int(rng.integers(len(options)))]
-
-
-def log_uniform(rng: Generator, low: float, high: float) -> float:
-    return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
 def in_samples(time_s: float, scs_hz: int) -> float:

@@ -13,6 +13,7 @@ using namespace py::literals;
 
 namespace nrwatch {
 
+void bind_carrier(py::module_& module);
 void bind_polar(py::module_& module);
 void bind_sim(py::module_& module);
 void bind_ssb(py::module_& module);
@@ -104,6 +105,7 @@ PYBIND11_MODULE(_kernels, module) {
   module.def("use_instruction_set", &nrwatch::simd::use_instruction_set, "name"_a);
   nrwatch::bind_downconverter(module);
   nrwatch::bind_search(module);
+  nrwatch::bind_carrier(module);
   nrwatch::bind_polar(module);
   nrwatch::bind_sim(module);
   nrwatch::bind_ssb(module);

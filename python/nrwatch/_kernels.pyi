@@ -23,6 +23,22 @@ class Downconverter:
         self, samples: NDArray[np.complex64], first: float, frequency: float, count: int
     ) -> tuple[NDArray[np.complex64], float]: ...
 
+class LaggedSpectra:
+    span: int
+    def __init__(self, size: int, lag: float) -> None: ...
+    def pairs(
+        self, samples: NDArray[np.complex64], starts: NDArray[np.int64], gain: float, image: complex
+    ) -> NDArray[np.complex64]: ...
+    def products(
+        self,
+        samples: NDArray[np.complex64],
+        starts: NDArray[np.int64],
+        gain: float,
+        image: complex,
+        first: int,
+        count: int,
+    ) -> NDArray[np.complex64]: ...
+
 class Search:
     block: int
     max_reach: int

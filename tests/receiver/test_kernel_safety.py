@@ -52,6 +52,12 @@ def decode(llrs, list_size):
     return code.decode(llrs, list_size)
 
 
+def lagged(samples, starts, gain, first):
+    spectra = _kernels.LaggedSpectra(8, 255.7)
+    pairs = spectra.pairs(samples, starts, gain, 0.01j)
+    return pairs, spectra.products(samples, starts, gain, 0.01j, first, 3)
+
+
 TIMES = np.array([[0.5, 22.0], [22.0, 43.5], [0.1, 0.2]])
 CODES = (cplx(2, 127), cplx(8, 2, 60), 3)
 FIT = (cplx(*GRID), cplx(*GRID), real(4, 5, 240), cplx(240))
@@ -60,12 +66,14 @@ CLASSES = {
     "Downconverter": downconvert,
     "Modulator": modulate,
     "PolarDecoder": decode,
+    "LaggedSpectra": lagged,
 }
 ARGUMENTS = {
     "Search": (MATCHED, PSS, *SSS_SIGNS, cplx(6000)),
     "Downconverter": (real(5, 16), cplx(268)),
     "Modulator": (np.array([3.5, 0.0, 1.0]), cplx(2, 12), TIMES, cplx(2, 2, 3)),
     "PolarDecoder": (real(100), 32),
+    "LaggedSpectra": (cplx(300), np.array([36, 0, 5]), 1.0, 7),
     "add_gaussian": (GENERATOR.capsule, 1.0, cplx(37)),
     "count_extremes": (cplx(37),),
     "crowd_at_rails": (cplx(37), 0.01, 0.06),
@@ -76,6 +84,7 @@ ARGUMENTS = {
     "fit": FIT,
     "fit_neighbour": (cplx(*GRID), cplx(*GRID), cplx(56, 240), 0.1),
     "grids": (cplx(*SNIPPET),),
+    "map_points": (np.full((2, 12), 200, np.uint8), cplx(2, 12, 64), np.array([1, 0], np.uint8)),
     "match_every_sss": (cplx(*GRID), *SSS_SIGNS),
     "measure_residual": (
         *(cplx(*GRID), cplx(*GRID), real(*GRID), 2, 1j),
@@ -85,20 +94,27 @@ ARGUMENTS = {
     "phasor": (real(37).astype(np.float64),),
     "prefix_peak": (cplx(*SNIPPET),),
     "screen": (cplx(*GRID), real(*GRID)),
+    "sum_rays": (real(2, 3, 4, 5).astype(float), np.array([1, 0]), np.arange(2.0), 3, 0.1, 0.5),
     "synchronize": (cplx(*SNIPPET), *CODES),
+    "turn": (cplx(37), real(9).astype(float), -5, 0.3),
 }
 # The axes that may have any length: (binding, argument, axis).
 FREE = {
     ("Search", 4, 0),
     ("Downconverter", 0, 0),
     ("Modulator", 3, 0),
+    ("LaggedSpectra", 0, 0),
+    ("LaggedSpectra", 1, 0),
     ("add_gaussian", 2, 0),
     ("count_extremes", 0, 0),
     ("crowd_at_rails", 0, 0),
     ("find_tones", 2, 1),
     ("fit", 2, 1),
+    ("map_points", 1, 0),
     ("modulate", 0, 0),
     ("phasor", 0, 0),
+    *(("sum_rays", 0, axis) for axis in (0, 2, 3)),
+    ("turn", 0, 0),
 }
 
 
@@ -119,12 +135,14 @@ def misfits(name, place, array):
     yield array.astype(
         np.float32 if array.dtype == np.float64 else np.result_type(array, np.float64)
     )
-    yield array.astype(array.dtype.newbyteorder())
+    if array.itemsize > 1:
+        yield array.astype(array.dtype.newbyteorder())
+        spare = bytearray(array.nbytes + 1)
+        yield np.frombuffer(spare, array.dtype, offset=1).reshape(array.shape)
     yield np.zeros(array.shape, np.int32)
     yield np.repeat(array, 2, axis=-1)[..., ::2]
     yield array[::-1]
     yield np.broadcast_to(array.flat[0], array.shape)
-    yield np.frombuffer(bytearray(array.nbytes + 1), array.dtype, offset=1).reshape(array.shape)
     if array.ndim > 1:
         yield from (np.asfortranarray(array), array.ravel())
     for axis, size in enumerate(array.shape):
@@ -135,6 +153,8 @@ def misfits(name, place, array):
 
 def spoiled(array, rng):
     out = array.copy()
+    if out.dtype.kind in "iu":
+        return out
     values = out if out.dtype == np.float64 else out.view(np.float32)
     hit = rng.random(values.shape) < rng.choice([0, 1e-3, 0.1, 1])
     with np.errstate(all="ignore"):
@@ -166,7 +186,7 @@ def test_wrong_arrays_are_refused(name):
 @pytest.mark.parametrize("name", ARGUMENTS)
 def test_read_only_arrays_are_never_written(name):
     frozen = {p: np.frombuffer(a.tobytes(), a.dtype).reshape(a.shape) for p, a in arrays(name)}
-    if name == "add_gaussian":
+    if name in ("add_gaussian", "turn"):
         with pytest.raises(ValueError, match="not writeable"):
             call(name, frozen)
     else:
@@ -187,7 +207,7 @@ def test_any_values_are_survived(instruction_set):
             try:
                 result = call(name, changes)
             except ValueError:
-                assert name == "Modulator"  # whose times and delays say where it writes
+                assert name in ("Modulator", "sum_rays", "turn")  # whose times say where they read
                 continue
             assert name in ("Search", "Modulator") or shapes(result) == usual
 
@@ -204,6 +224,12 @@ def test_any_values_are_survived(instruction_set):
         ("Downconverter", 0, (real(1, 16), real(0, 16))),
         ("Modulator", 0, (np.array([0, 1, x]) for x in (-1e-9, 23.1, np.nan))),
         ("Modulator", 2, (TIMES * 1.1, TIMES[:, ::-1].copy(), TIMES + np.array([0, 1e9]))),
+        ("LaggedSpectra", 1, (np.array([n]) for n in (-1, 37, 2**62))),
+        ("LaggedSpectra", 3, (-1, 8)),
+        ("map_points", 2, (np.array([0, 2], np.uint8),)),
+        ("sum_rays", 1, (np.array([0, n]) for n in (-1, 2))),
+        ("sum_rays", 3, (0, 12)),
+        ("turn", 3, (0.0, 1.1, np.nan)),
         ("Search", 4, (cplx(0), cplx(2048))),
     ],
 )

@@ -13,9 +13,10 @@ from nrwatch.blocks.messages import Publisher
 from nrwatch.blocks.streams import Inlet, StreamStage, Tag, stream_io
 from nrwatch.detection.profile import load_profile
 from nrwatch.errors import InputError
-from nrwatch.receiver import Acquisition, Extractor, SchmidlCox, SearchConfig
+from nrwatch.receiver import Acquisition, SchmidlCox, SearchConfig
 from nrwatch.receiver.continuity import Clock, Continuity, Gap, Mark
 from nrwatch.receiver.health import is_alive
+from nrwatch.receiver.observer import Observer
 from nrwatch.receiver.preamble import PreambleFinder
 from nrwatch.receiver.stream import Heard, StreamReceiver
 from nrwatch.receiver.types import Observation, Samples, Sighting
@@ -36,12 +37,12 @@ class _Backlog:
 
     def __init__(self, window: Readable, rate_hz: float) -> None:
         self._window = window
-        self._ahead = READ_AHEAD_S * rate_hz
+        self.ahead = READ_AHEAD_S * rate_hz
         self._waiting: deque[Sighting] = deque()
 
     def ready(self, arrivals: list[Sighting]) -> Iterator[Sighting]:
         self._waiting += arrivals
-        while self._waiting and self._waiting[0].sample + self._ahead <= self._window.end:
+        while self._waiting and self._waiting[0].sample + self.ahead <= self._window.end:
             yield self._waiting.popleft()
 
     def rest(self) -> list[Sighting]:
@@ -181,7 +182,7 @@ class SsbExtractor(_SsbSender):
     def __init__(self, rate_hz: float, frequency_hz: float | None = None) -> None:
         super().__init__("SSB Extractor", Continuity(rate_hz, frequency_hz or None))
         self._news: list[Gap | Clock] = []  # which wait for the SSBs before them
-        self._extractor = Extractor(rate_hz, frequency_hz)
+        self._observer = Observer(SearchConfig(rate_hz, frequency_hz))
         self._backlog = _Backlog(self.window, rate_hz)
 
     def observe(self, tags: list[Tag]) -> list[Heard]:
@@ -190,8 +191,8 @@ class SsbExtractor(_SsbSender):
             now.hold_rate(mark, "SSB Extractor")
             before_hz = now.frequency_hz
             self._news += [each for each in now.follow(mark) if each]
-            if now.frequency_hz != before_hz:
-                self._extractor = Extractor(now.rate_hz, now.frequency_hz)
+            if now.frequency_hz != before_hz and not mark.sample:
+                self._observer = Observer(SearchConfig(now.rate_hz, now.frequency_hz))
         sightings = list(self._backlog.ready(pmts.split_sightings(tags)[0]))
         return self._extract(sightings, now.time_s(self.window.end) - READ_AHEAD_S)
 
@@ -199,10 +200,25 @@ class SsbExtractor(_SsbSender):
         return self._extract(self._backlog.rest(), math.inf)
 
     def _extract(self, sightings: list[Sighting], until_s: float) -> list[Heard]:
-        heard: list[Heard] = [each for each in self._news if each.time_s <= until_s]
-        del self._news[: len(heard)]
-        heard += [self._extractor.extract(self.window, each) for each in sightings]
-        return sorted(heard, key=lambda each: each.time_s)
+        heard: list[Heard] = []
+        while self._news and self._news[0].time_s <= until_s:
+            news = self._news.pop(0)
+            sample = (
+                news.sample if isinstance(news, Gap) else news.time_s * self._continuity.rate_hz
+            )
+            before = [each for each in sightings if each.sample < sample]
+            heard += [
+                *self._observer.observe(self.window, before, sample - self._backlog.ahead),
+                news,
+            ]
+            sightings = sightings[len(before) :]
+            if isinstance(news, Gap) and news.cause == "retune":
+                config = SearchConfig(self._continuity.rate_hz, news.frequency_hz)
+                self._observer = Observer(config, first=news.sample)
+            elif isinstance(news, Gap):
+                self._observer.resume(news.sample)
+        settled = self.window.end - self._backlog.ahead - 1
+        return [*heard, *self._observer.observe(self.window, sightings, settled)]
 
 
 class SsbReceiver(_SsbSender):
@@ -215,5 +231,5 @@ class SsbReceiver(_SsbSender):
     def observe(self, tags: list[Tag]) -> list[Heard]:
         return self._receiver.read(self.window, pmts.marks_in(tags))
 
-    def flush(self) -> list[Observation]:
+    def flush(self) -> list[Heard]:
         return self._receiver.finish(self.window)

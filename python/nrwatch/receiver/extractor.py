@@ -51,6 +51,7 @@ class Extractor:
         clipped, distortion = clipping.measure(window, rate_hz, sighting)
         # A dead radio's constant output is silence, not a tone.
         dead = clipped == 1 or health.has_dropout(window, rate_hz, sighting)
+        distortion += 0.0 if dead else 2 * health.rounding_power(window, rate_hz, sighting)
         cut = self._cut(window, sighting, dead)
         full_power = self._truncation(window, sighting, cut)
         if not (clipped or full_power) and self._learn_image(window, sighting, cut):
@@ -71,7 +72,6 @@ class Extractor:
         cfo = fit.cfo * prior / (prior + 0.014**2 * fit.noise_power + 1e-30)
         sample = max(round(sighting.sample), 0)
         time_s = sample / rate_hz
-        look_aside = sighting.period_s and int(time_s / sighting.period_s) % 4 == 0
         observation = Observation(
             sample=sample,
             time_s=time_s,
@@ -95,7 +95,6 @@ class Extractor:
             tone_power=parts.tone_power * scale**2,
             doubt_power=doubt + (distortion if sighting.found else 0.0),
             clipped=clipped,
-            aside_power=health.aside_power(window, rate_hz, sighting) if look_aside else None,
             false_pss_power=sighting.false_pss_power,
             reported=sighting.reported,
             truncated=full_power > 0,

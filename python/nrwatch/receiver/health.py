@@ -3,8 +3,6 @@
 import numpy as np
 
 from nrwatch.nr.numerology import CP_FRACTION, SSB_SYMBOLS
-from nrwatch.receiver import snippet
-from nrwatch.receiver.snippet import FFT_SIZE, MARGIN, SYMBOL
 from nrwatch.receiver.types import Samples, Sighting
 from nrwatch.receiver.window import Readable
 
@@ -12,8 +10,6 @@ CLIPPED = 0.003  # a smaller share at the extremes may be chance, and is not rep
 _BINS, _FEW_BINS = 64, 14
 _DROPOUT = 8  # zeros in a row
 _EXPONENTS = np.uint64(0x7F800000_7F800000)  # of I and Q: clear only in zeros and denormals
-_ASIDE_SYMBOLS = 6  # back from the SSB
-_TAILS = MARGIN + SYMBOL * np.arange(SSB_SYMBOLS)[:, None] + np.arange(11, 21)
 
 
 def is_alive(samples: Samples) -> bool:
@@ -36,28 +32,22 @@ def has_dropout(window: Readable, rate_hz: float, sighting: Sighting) -> bool:
     return bool(runs[runs >= _DROPOUT].sum() > zeros / 2)
 
 
+def rounding_power(window: Readable, rate_hz: float, sighting: Sighting) -> float:
+    """Per element, what a converter with far too little gain adds to the SSB. Otherwise 0.
+
+    It is not the radio's steady noise, as it is gone wherever the input is under half a step.
+    """
+    values = window.take(round(sighting.sample), round(rate_hz / sighting.scs_hz))
+    few = values.real[:: len(values) // _BINS]
+    if not (np.isfinite(few).all() and is_coarse(few)):
+        return 0.0
+    step = float(np.diff(np.sort(few.astype(np.float64))).max())
+    return step**2 / 6 * sighting.scs_hz / rate_hz
+
+
 def is_coarse(values: np.ndarray) -> bool:
     """Whether real values lie on only a few of a converter's steps, even if DC removal has
     blurred those."""
     wide = values.astype(np.float64)
     bins = np.rint((wide - wide.min()) * _BINS / (np.ptp(wide) or 1.0))
     return len(np.unique(bins)) < _FEW_BINS
-
-
-def aside_power(window: Readable, rate_hz: float, sighting: Sighting) -> float:
-    """Noise per resource element in four symbols shortly before the SSB, whatever their traffic.
-
-    The cell's own symbols repeat their prefixes, so the difference holds only what does not.
-    """
-    back = _ASIDE_SYMBOLS * (1 + CP_FRACTION) * rate_hz / sighting.scs_hz
-    frequency_hz = sighting.ssb_offset_hz + sighting.cfo_hz
-    samples, scale = snippet.cut(
-        window, rate_hz, sighting.scs_hz, sighting.sample - back, frequency_hz
-    )
-    difference = samples[_TAILS] - samples[_TAILS + FFT_SIZE]
-    return (
-        float(np.mean(np.abs(difference) ** 2))
-        / 2
-        / min(FFT_SIZE, rate_hz / sighting.scs_hz)
-        * scale**2
-    )

@@ -30,6 +30,31 @@ class Sighting:
 
 
 @dataclass(frozen=True, slots=True)
+class CarrierLevels:
+    """What the whole carrier held in the SSB's band, over the 20 ms or so before an SSB.
+
+    Powers are per resource element, in the input's units. Interference is what does not repeat
+    in the cyclic prefixes of the strongest cell: noise, jammers and cells with other timings.
+    """
+
+    floor_power: float  # the interference in the quieter symbols
+    mean_interference_power: float  # in all of them
+    total_power: float
+    unaligned_power: float  # of OFDM with another symbol timing
+    unexplained_power: float  # the interference in the downlink's symbols, less that OFDM
+    outside_power: float  # the interference in the worst part of the rest of the band
+
+
+@dataclass(frozen=True, slots=True)
+class Cochannel:
+    """The other cells on an SSB's carrier, by the power of their strongest recent SSBs."""
+
+    power: float = 0.0
+    unaligned_power: float = 0.0  # of those whose symbols are out of step with the strongest cell's
+    overlap_power: float = 0.0  # of SSBs that lie partly on this one, and were not subtracted
+
+
+@dataclass(frozen=True, slots=True)
 class Observation:
     """One SSB, cut out and measured. Powers are per resource element, in the input's units."""
 
@@ -55,7 +80,10 @@ class Observation:
     tone_power: float = 0.0
     doubt_power: float = 0.0  # cancellation error: the most of the residual that is our own making
     clipped: float = 0.0  # the share of the input's I and Q values that were at full scale
-    aside_power: float | None = None  # the noise shortly before the SSB; for one SSB in four
+    prefix_power: float | None = None  # the interference that does not repeat in its own prefixes
+    carrier: CarrierLevels | None = None  # None until a period has been measured
+    cochannel: Cochannel = Cochannel()
+    centre_hz: float | None = None  # the stream's centre frequency, where that is known
     false_pss_power: float = 0.0
     reported: bool = True  # false for the other cells, when the search names one PCI
     truncated: bool = False  # the cell sent only part of this SSB
@@ -89,3 +117,10 @@ class Observation:
         if self.signal_power <= 1e-10 * self.noise_power:
             return -100.0
         return -10 * math.log10(max(self.noise_power / self.signal_power, 1e-10))
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """A window that was cut while no cell had been found. Its PCI means nothing."""
+
+    observation: Observation

@@ -65,15 +65,15 @@ documentation: |-
     ssb: PDUs from one SSB Receiver or SSB Extractor. Connect it directly, so that the detector also hears when SSBs stop.
 
   Output:
-    verdicts: a dictionary per SSB, with its score and verdict: learning, clear, jammed or lost.
+    verdicts: a dictionary per SSB, with its score and verdict: learning, clear, unsure, jammed or lost.
     incidents: a dictionary per alarm, incident, outage and stretch of clipping, and a summary at the end.
 
   Parameters:
     Detector: the CAE, a classical detector, or your own: type its module:name.
     Model: a safetensors file, for the CAE. Empty uses the built-in model.
     Profile: a site profile from nrwatch calibrate. Its beams are judged from the first SSB. Give the receiver the same file.
-    Learning Time (s): for a beam that no profile holds, the start of the stream, taken to be free of jamming, from which the baseline is learnt.
-    False Alarms per Day: how many clean SSBs of one beam may be called jammed in a day. Can change live.
+    Learning Time (s): for a carrier that no profile holds, how much of the stream gives the first baseline. It is then judged like the rest.
+    False Alarms per Day: how many false incidents one carrier may raise in a day. Can change live.
     JSON Lines File: every record is appended here. - is standard output; empty writes nothing.
 
 file_format: 1

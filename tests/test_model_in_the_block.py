@@ -47,6 +47,7 @@ def test_the_block_gives_the_trained_networks_scores(tmp_path, input, name):
 
     detector = Detector(DetectorConfig(learning_s=0.3, detector=score))
     detector.push(map(pmts.from_pdu, pdus()))
+    detector.flush(0.6)
     assert len(logged) == 30
     assert np.ptp(expected[-12:]) > 0.01
     np.testing.assert_allclose(logged, expected, atol=1e-3)

@@ -44,7 +44,7 @@ def test_example_reports_its_one_incident(name, tmp_path):
     def verdicts(start_s, end_s):
         return {ssb["verdict"] for ssb in ssbs if start_s <= ssb["time"] < end_s}
 
-    assert verdicts(0, 0.99) == {"learning"}
+    assert verdicts(0, 0.99) == {"clear"}
     assert verdicts(1.05, 1.5) == verdicts(2.0, 2.5) == {"clear"}
     assert verdicts(1.5, 2.0) == {"jammed"}
     alarm, incident, summary = [record for record in records if record["type"] != "ssb"]

@@ -49,7 +49,7 @@ def render(duration_s, cell=None, **scene):
 def test_the_state_follows_a_jammer_and_then_the_loss_of_the_cell():
     jammer = Jammer(sjr_db=0.0, spans=((0.8, 1.0),))
     shown, seen = statuses(render(3.0, Cell(off_air=((2.4, 9.0),)), jammers=(jammer,)))
-    assert seen == ["learning", "clear", "jammed", "clear", "lost"]
+    assert seen == ["learning", "clear", "unsure", "jammed", "clear", "lost"]
     (incident,) = shown.snapshot(3.0).incidents
     assert isinstance(incident, Incident)
 

@@ -8,7 +8,7 @@ from gnuradio import gr
 
 from blocks.test_examples import compile_example
 from nrwatch.blocks import SimulatedCell, SsbReceiver, SsbRecorder, run
-from nrwatch.detection.beam import Beam
+from nrwatch.detection.baseline import learn
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.errors import InputError
 from nrwatch.receiver import Receiver, SearchConfig
@@ -28,8 +28,11 @@ def record(duration_s, recorder):
 def test_rows_are_what_the_detector_is_given_up_to_the_limit(tmp_path):
     record(0.4, SsbRecorder(tmp_path / "d", baseline_ssbs=10, max_rows=6))
     observations = Receiver(SearchConfig(SCENE.rate_hz)).push(Simulation(SCENE).render(0, 1536000))
-    beam = Beam(learning_s=0.2)
-    readings = [beam.read(observation) for observation in observations][10:16]
+    baseline, readings = learn(observations[:10]), []
+    for observation in observations[10:16]:
+        readings.append(baseline.read(observation))
+        baseline.follow(observation, readings[-1].comparison)
+        baseline.follow_site(observation, readings[-1].comparison)
     dataset = load_dataset(tmp_path / "d")
     for name, kind in INPUTS.items():
         np.testing.assert_allclose(dataset.input(name), list(map(kind.row, readings)), atol=1e-4)

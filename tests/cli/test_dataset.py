@@ -39,7 +39,9 @@ def test_added_noise_keeps_the_source_and_stays_out_of_the_baseline(clean, tmp_p
     assert (len(plain), set(mixed.site)) == (20, {"Roof"})
     np.testing.assert_equal(mixed.select(mixed.labels == 0).rows, plain.rows)
     np.testing.assert_equal(jammed.source, plain.source.repeat(2))
-    assert np.corrcoef(jammed.sjr_db, rise(jammed))[0, 1] < -0.95
+    decoded = jammed.select(jammed.sjr_db > -8)  # the rise allows for a PBCH that is not cancelled
+    assert np.corrcoef(decoded.sjr_db, rise(decoded))[0, 1] < -0.95
+    assert rise(jammed)[jammed.sjr_db < 0].min() > 2 * rise(plain).max()
 
 
 def test_a_jammed_file_is_measured_against_the_clean_one(clean, tmp_path):

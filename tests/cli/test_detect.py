@@ -41,9 +41,7 @@ def check(result, pci, ssb_count):
         if first_miss:  # one miss alone could be a jump in the stream
             assert ssb["verdict"] in ("jammed", "lost")
             assert ssb["time"] == pytest.approx(JAMS[1][0], abs=MARGIN_S)
-        elif ssb["time"] < 0.9:
-            assert ssb["verdict"] in ("learning", "clear")
-        elif ssb["time"] > 1.1:
+        else:
             is_jammed = any(start_s <= ssb["time"] < end_s for start_s, end_s, _ in JAMS)
             assert ssb["verdict"] == ("jammed" if is_jammed else "clear"), ssb
     (summary,) = records(result, "summary")

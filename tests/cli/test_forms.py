@@ -51,9 +51,12 @@ def test_every_form_gives_the_same_cells_and_positions(samples, tmp_path, capsys
 
 def test_forms_give_the_same_verdicts(samples, tmp_path, capsys):
     live = piped("detect", samples, DETECT)
-    assert {ssb[3] for ssb in live} == {"learning", "clear", "jammed"}
+    assert {ssb[3] for ssb in live} == {"learning", "clear", "unsure", "jammed"}
     expected = run(capsys, "detect", FORMS["archive"](tmp_path, samples), *DETECT)
-    assert all(a == b or a == (*b[:3], "learning") for a, b in zip(live, expected, strict=True))
+    assert all(
+        a == b or a in ((*b[:3], "learning"), (*b[:3], "unsure"))
+        for a, b in zip(live, expected, strict=True)
+    )
     for name in ("wav", "mat", "integers"):
         assert run(capsys, "detect", FORMS[name](tmp_path, samples), *DETECT) == expected, name
 

@@ -8,8 +8,8 @@ import pytest
 
 from commands import nrwatch, records
 from nrwatch.cli.main import main
-from nrwatch.detection.beam import Beam
 from nrwatch.detection.inputs import INPUTS
+from nrwatch.detection.scorers import NetworkScorer
 from nrwatch.models.files import load_model
 from nrwatch.training.checkpoint import Checkpoint
 from nrwatch.training.dataset import save_dataset
@@ -95,7 +95,7 @@ def test_the_flowgraph_scores_as_python_does(input, preset):
     from nrwatch.blocks.flowgraphs import run_detection
     from nrwatch.cli.inputs import open_input
     from nrwatch.cli.main import _parse
-    from nrwatch.detection import DetectorConfig
+    from nrwatch.detection import Detector, DetectorConfig
     from nrwatch.detection.events import Verdict
 
     # At the paper's rate, so few steps would leave every score nearly the same.
@@ -111,8 +111,16 @@ def test_the_flowgraph_scores_as_python_does(input, preset):
     events = []
     config = DetectorConfig(Path("model"), learning_s=0.3)
     run_detection(*open_input(_parse(detect)), config, events.extend)
-    verdicts, beam = [event for event in events if isinstance(event, Verdict)], Beam(0.3)
-    rows = [INPUTS[input].row(beam.read(verdict.observation)) for verdict in verdicts]
+    verdicts, rows = [event for event in events if isinstance(event, Verdict)], []
+
+    class Spy(NetworkScorer):
+        def score(self, readings):
+            rows.extend(map(INPUTS[input].row, readings))
+            return super().score(readings)
+
+    Detector(DetectorConfig(learning_s=0.3, detector=Spy("model"))).push(
+        (verdict.observation for verdict in verdicts), 1.0
+    )
     scored = [index for index, row in enumerate(rows) if row is not None]
     expected = load_model("model").score(np.stack([rows[index] for index in scored]))
     assert len(scored) >= 10 and np.ptp(expected) > 0.01

@@ -1,10 +1,11 @@
 """The default detector, on simulated cells through the real receiver."""
 
 from functools import cache
+from itertools import groupby
 
 import pytest
 
-from nrwatch.detection import Alarm, Detector, Incident, Verdict
+from nrwatch.detection import Alarm, Detector, DetectorConfig, Incident, Verdict
 from nrwatch.sim import Cell, Channel, Jammer, Scene
 from nrwatch.training.observe import observe
 
@@ -35,10 +36,7 @@ def test_a_jammer_is_one_incident(sjr_db):
     assert [(cell.pci, cell.beams) for cell in incident.cells] == [(42, (0, 2))]
     for verdict in (e for e in events if isinstance(e, Verdict)):
         time_s = verdict.observation.time_s
-        if time_s < 0.99:
-            assert verdict.verdict == "learning"
-        elif time_s > 1.01:
-            assert (verdict.verdict != "clear") == (1.3 <= time_s < 1.7)
+        assert verdict.verdict == ("jammed" if 1.3 <= time_s < 1.7 else "clear")
 
 
 def test_batching_changes_nothing():
@@ -52,4 +50,12 @@ def test_batching_changes_nothing():
 
 def test_an_incident_still_open_closes_with_the_stream():
     events = detect([o for o in observations(0) if o.time_s < 1.5], 1.5)
-    assert events[-1].end_s == 1.5
+    assert (events[-1].end_s, events[-1].cut_short) == (1.5, True)
+
+
+def test_a_live_detector_holds_no_verdict_back():
+    detector, verdicts = Detector(DetectorConfig(live=True)), []
+    for count, observation in enumerate(observations(17)):
+        verdicts += [e.verdict for e in detector.push([observation]) if isinstance(e, Verdict)]
+        assert len(verdicts) >= count - 2
+    assert [name for name, _ in groupby(verdicts)][:4] == ["learning", "clear", "unsure", "jammed"]

@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 
 from nrwatch.detection import Clipping, Detector, Incident, Outage, Verdict
-from nrwatch.evaluation.incidents import scene as jammed_site
-from nrwatch.evaluation.settings import Settings
 from nrwatch.sim import KINDS, Cell, Channel, Jammer, Scene
 from nrwatch.sim.draws import BENIGN, add_benign
 from nrwatch.sim.frontend import Frontend
@@ -68,10 +66,11 @@ def test_a_jammer_that_starts_during_learning_is_not_learnt():
     assert (incident.start_s, incident.end_s) == pytest.approx((0.4, 3), abs=0.03)
 
 
-def test_a_jammer_that_creeps_up_is_not_learnt():
-    steps = [(1.1 + 0.1 * n, 1.2 + 0.1 * n) for n in range(45)]
-    jammers = tuple(Jammer("barrage", 38 - 0.5 * n, (span,)) for n, span in enumerate(steps))
-    assert events_of(replace(SITE, jammers=jammers), 5.6, Incident)
+def test_a_barrage_that_creeps_up_is_not_learnt_as_clear():
+    """It need not be an incident, as gain control under growing shadowing looks the same."""
+    jammer = Jammer("barrage", 8, ((1.1, 9),), approach_db=30, approach_s=6)
+    verdicts = events_of(replace(SITE, jammers=(jammer,)), 9, Verdict)
+    assert "clear" not in {v.verdict for v in verdicts if v.observation.time_s > 7.2}
 
 
 def test_a_false_pss_between_the_ssbs_is_reported():
@@ -108,7 +107,7 @@ def test_a_benign_condition_is_no_incident(condition):
     events = events_of(scene, 3.0)
     assert sum(isinstance(e, Verdict) and e.verdict == "clear" for e in events) > 20
     assert not [e for e in events if isinstance(e, Incident)]
-    assert any(isinstance(e, Clipping) for e in events) == (condition == "clipping")
+    assert any(isinstance(e, Clipping) for e in events) == condition.endswith("clipping")
 
 
 @pytest.mark.parametrize("step_db", [10, -10, 20])
@@ -199,7 +198,7 @@ def test_full_load_from_a_neighbour_too_weak_to_find_is_no_incident():
     hidden = Cell(pci=7, delay_s=5e-3, power_db=-16, traffic=1, channel=fading, off_air=((0, 1.2),))
     events = events_of(replace(SITE, cells=(replace(CELL, traffic=1), hidden)), 2.2)
     assert all(isinstance(e, Verdict) for e in events)
-    assert max(e.score for e in events) > 10
+    assert sum(e.reason == "traffic" for e in events) > 20
 
 
 def test_pulses_with_a_long_gap_between_their_hits_are_one_incident():
@@ -266,11 +265,13 @@ def test_pulses_that_hit_single_ssbs_evenly_are_not_taken_for_gain_steps():
     assert (incident.start_s, incident.end_s) == pytest.approx((1.1, 1.9), abs=0.1)
 
 
-@pytest.mark.parametrize(("seed", "number", "kind"), [(16, 4, "false_pss"), (16, 21, "multi_tone")])
-def test_a_cell_that_seems_far_louder_for_a_moment_hides_no_jammer(seed, number, kind):
-    """A false PSS is fitted as the cell's own; a peak of fading comes just before the tones."""
-    scene, _, _ = jammed_site(Settings(seed=seed), number)
-    (jammer,) = (j for j in scene.jammers if j.kind == kind)
-    ((start_s, end_s),) = jammer.spans
-    (incident,) = events_of(replace(scene, jammers=(jammer,)), end_s + 0.3, Incident)
-    assert (incident.start_s, incident.end_s) == pytest.approx((start_s, end_s), abs=0.1)
+@pytest.mark.parametrize(("kind", "sjr_db"), [("false_pss", -12), ("multi_tone", 8)])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_cell_that_seems_far_louder_for_a_moment_hides_no_jammer(seed, kind, sjr_db):
+    """A false PSS is fitted as the cell's own, and slow flat fading has high peaks."""
+    cell, jammer = (
+        replace(CELL, channel=Channel("TDL-A", 20e-9, 3)),
+        Jammer(kind, sjr_db, ((1.2, 1.7),)),
+    )
+    (incident,) = events_of(replace(SITE, cells=(cell,), jammers=(jammer,), seed=seed), 2, Incident)
+    assert (incident.start_s, incident.end_s) == pytest.approx((1.2, 1.7), abs=0.1)

@@ -47,12 +47,12 @@ def test_a_profile_comes_back_whole_and_needs_no_learning(path):
     [
         (Jammer("barrage", 0), "SINR"),
         (Jammer("barrage", 15, ((0.3, 9),)), "incident"),
-        (Jammer("barrage", 15, ((0, 0.2),)), "noise falls"),
-        (Jammer("partial_band", 10), "part of the band"),
+        (Jammer("barrage", 15, ((0, 0.2),)), "(barrage) from 0.00"),
+        (Jammer("partial_band", 10), "partial_band"),
         (Jammer("tone", 10, tones=(40,)), "tone"),
-        (Jammer("pulsed", 10), "bursts"),
-        (Jammer("gated", 10), "gated onto"),
-        (Jammer("false_pss", 10), "PSS"),
+        (Jammer("pulsed", 10), "pulsed"),
+        (Jammer("gated", 10), "gated"),
+        (Jammer("false_pss", 10), "false_pss"),
     ],
 )
 def test_a_jammed_recording_is_doubted(jammer, reason):
@@ -73,7 +73,7 @@ def test_too_little_is_refused():
         (lambda data: b"", "damaged"),
         (lambda data: data + bytes(MAX_BYTES), "limit"),
         (lambda data: safetensors.numpy.save({"a": np.ones(1)}), "not an nrwatch site profile"),
-        (lambda data: data.replace(b'version\\": 1', b'version\\": 2'), "newer"),
+        (lambda data: data.replace(b'version\\": 2', b'version\\": 9'), "newer"),
         (lambda data: data.replace(b"0.colour", b"0.colors"), "lacks"),
         (lambda data: data[:-8] + b"\xff" * 8, "not finite"),
     ],

@@ -47,7 +47,7 @@ def test_each_detector_finds_a_strong_jammer(name):
         ("math:nothing", "no attribute"),
         ("math:pi", "not a function"),
         (lambda readings: None, "list of numbers"),
-        (lambda readings: [0.0], "1 scores for"),
+        (lambda readings: [0.0] * 99, "99 scores for"),
         (lambda readings: [math.nan] * len(readings), "as nan"),
         (lambda readings: [-math.inf] * len(readings), "as -inf"),
         (type("Odd", (Doubled,), {"tail": 3}), "tail"),

@@ -31,7 +31,8 @@ def run(samples, chunk=100_000):
     ]
     events = detector.push(heard + receiver.flush()) + detector.flush(END_S)
     found = ([e for e in events if isinstance(e, kind)] for kind in (Verdict, Incident, Outage))
-    return *found, detector.baselines
+    profile = detector.profile(RATE, None)
+    return *found, profile.baselines if profile else {}
 
 
 @cache
@@ -73,7 +74,7 @@ def test_the_zeros_of_a_coarse_converter_are_no_fault():
     samples = air()[: round(0.8 * RATE)]
     step = 1.5 * samples[FIRST : FIRST + LENGTH].real.std()
     verdicts, *_ = run(np.round(samples / step).astype(np.complex64))
-    assert {v.verdict for v in verdicts} == {"learning", "clear"}
+    assert {v.verdict for v in verdicts} == {"clear"}
 
 
 @settings(max_examples=5)

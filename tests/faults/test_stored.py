@@ -68,7 +68,7 @@ def test_foreign_files_folders_and_pipes_are_refused(folder, tmp_path, kind):
 @pytest.mark.parametrize(
     ("kind", "name", "value"),
     [
-        *((kind, "version", value) for kind in LOADERS for value in (2, float("nan"), "1", -1)),
+        *((kind, "version", value) for kind in LOADERS for value in (99, float("nan"), "1", -1)),
         *(("model", "tail/start", value) for value in (float("nan"), 1e30, "high", None)),
         ("model", "tail/scale", -1),
         ("model", "architecture/length", 10**12),
@@ -103,7 +103,7 @@ def test_absurd_contents_are_refused(folder, tmp_path, kind, name, value):
         section, _, field = name.rpartition("/")
         (description[section] if section else description)[field] = value
     safetensors.numpy.save_file(tensors, tmp_path / kind, {key: json.dumps(description)})
-    with pytest.raises(InputError, match="newer" if value == 2 else "damaged"):
+    with pytest.raises(InputError, match="newer" if value == 99 else "damaged"):
         LOADERS[kind](tmp_path / kind)
 
 

@@ -42,7 +42,7 @@ def pieces(sjr_db):
         RATE, CENTRE, (Cell(pci=42),), jammers=(Jammer("barrage", sjr_db, ((0.7, 1.2),)),)
     )
     parts = [Simulation(scene).render(round(a * RATE), round((b - a) * RATE)) for a, b in KEPT]
-    retuned = Scene(RATE, CENTRE + 100e3, (Cell(pci=42, ssb_offset_hz=-100e3),), snr_db=5)
+    retuned = Scene(RATE, CENTRE + 100e3, (Cell(pci=42, ssb_offset_hz=-100e3),))
     return [*parts, Simulation(retuned).render(0, round(0.2 * RATE))]
 
 
@@ -75,7 +75,7 @@ def check(lines, timed=True):
     length = 4 * 274
     assert not [s for s in ssbs for g in gaps if s["sample"] < g["sample"] < s["sample"] + length]
     after = {(s["ssb_offset"], s["verdict"]) for s in ssbs if s["sample"] >= gaps[2]["sample"]}
-    assert after == {(-100e3, "learning")}
+    assert after == {(-100e3, "clear")}
     if timed:
         assert [gap["lost"] for gap in gaps[:2]] == pytest.approx([0.0168, 0.0533], abs=2e-6)
         assert utc_text(UTC + 0.68) < incident["start_utc"] < utc_text(UTC + 0.72)

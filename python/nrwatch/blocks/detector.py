@@ -12,7 +12,7 @@ from nrwatch.blocks.messages import Publisher, Subscriber
 from nrwatch.blocks.receiver import SSB_PORT
 from nrwatch.blocks.streams import stream_io
 from nrwatch.detection import Detector, DetectorConfig
-from nrwatch.detection.events import Clock, Event, Gap
+from nrwatch.detection.events import Clock, Event, Gap, Probe
 from nrwatch.errors import InputError
 from nrwatch.io.events import Record, Recorder, summary_record, write_records
 from nrwatch.io.utc import read_utc
@@ -84,7 +84,7 @@ class CaeDetector(gr.hier_block2):
             if observation := pmts.observation_in(message):
                 heard.append(observation)
                 self._now_s = max(self._now_s, observation.time_s)
-            elif isinstance(message, Gap | Clock):
+            elif isinstance(message, Gap | Clock | Probe):
                 heard.append(message)
             elif not isinstance(message, pmts.Progress):
                 raise ValueError(f"CAE Detector takes SSB PDUs, not {str(message)[:60]!r}")

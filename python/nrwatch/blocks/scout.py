@@ -13,7 +13,7 @@ class Scout:
     def __init__(self, config: SearchConfig, origin: int) -> None:
         self.strongest: Observation | None = None  # known once the first burst is over
         self._rate_hz, self._origin = config.rate_hz, origin
-        self._receiver = Receiver(config)
+        self._receiver = Receiver(config, whole_carrier=False)
         self._seen: list[Observation] = []
 
     def push(self, samples: Samples) -> None:

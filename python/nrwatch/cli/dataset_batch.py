@@ -12,7 +12,7 @@ from nrwatch.batch.cluster import Failure, connect, run_jobs
 from nrwatch.batch.store import make_folder, result_path
 from nrwatch.cli.batch import complain
 from nrwatch.cli.inputs import open_recording
-from nrwatch.detection.evidence import BeamKey
+from nrwatch.detection.baseline import BeamKey
 from nrwatch.training.captures import (
     Labelled,
     Lesson,

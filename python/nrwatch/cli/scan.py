@@ -71,7 +71,7 @@ def _cells_if_swapped(chunks: list[Samples], search: SearchConfig) -> str:
     from nrwatch.io.formats import swap_iq
     from nrwatch.receiver import Receiver
 
-    receiver, found = Receiver(search), []
+    receiver, found = Receiver(search, whole_carrier=False), []
     for chunk in chunks:
         swap_iq(chunk)
         found += receiver.push(chunk)
@@ -86,7 +86,7 @@ def _scan_pipe(
     from nrwatch.receiver.stream import StreamReceiver
     from nrwatch.receiver.window import SampleWindow
 
-    receiver, window = StreamReceiver(search), SampleWindow(search.rate_hz)
+    receiver, window = StreamReceiver(search, whole_carrier=False), SampleWindow(search.rate_hz)
     for chunk in pipe.chunks():
         if window.end < count:
             opening.append(chunk[: count - window.end].copy())
@@ -104,7 +104,7 @@ def _scan_file(capture: Capture, search: SearchConfig, output: Output) -> int:
 
     reader = CaptureReader(capture)
     output.add([measure(capture.read(capture.sample_count // 2, 4096))])
-    for heard in reader.hear(StreamReceiver(search)):
+    for heard in reader.hear(StreamReceiver(search, whole_carrier=False)):
         output.add(heard)
         output.show_progress(reader.end)
     return reader.end

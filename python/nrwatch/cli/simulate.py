@@ -171,7 +171,8 @@ def _measure(capture: Capture, args: argparse.Namespace) -> Recording:
             scs_hz=args.scs and args.scs * 1000,
             ssb_offset_hz=args.ssb_offset,
             pci=args.pci,
-        )
+        ),
+        whole_carrier=False,
     )
     powers: dict[tuple[int, float, int, int], list[float]] = {}
     ssbs = []

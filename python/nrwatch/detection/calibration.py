@@ -4,15 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from nrwatch.detection.baseline import BeamKey, beam_key, decibels, near_dc
 from nrwatch.detection.detector import Detector, DetectorConfig
 from nrwatch.detection.events import Event, Incident
-from nrwatch.detection.evidence import BeamKey, beam_key
 from nrwatch.detection.profile import Profile
-from nrwatch.detection.screening import Screen
 from nrwatch.errors import InputError
 from nrwatch.receiver import Observation, SearchConfig
+from nrwatch.receiver.snippet import CARRIERS
 
 MIN_SSBS = 20  # of a beam: 0.4 s at the usual period
+MIN_SINR_DB = 3.0
+_STRONGEST_SPURS_DB = 10.0  # over one element of the cell; the detector allows a radio more
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,45 @@ class Calibration:
     doubts: tuple[str, ...]
 
 
+@dataclass(slots=True)
+class _Tally:
+    """Sums over one beam's SSBs. Powers are of those that decoded."""
+
+    count: int = 0
+    found: int = 0
+    decoded: int = 0
+    signal: float = 0.0
+    noise: float = 0.0
+    tones: float = 0.0  # away from DC
+
+    def add(self, o: Observation) -> None:
+        self.count += 1
+        self.found += o.found
+        if o.found and o.mib:
+            self.decoded += 1
+            self.signal += o.signal_power
+            self.noise += o.noise_power - o.neighbour_power - o.tone_power
+            if o.tone_power:
+                powers = abs(o.residual[:, ~near_dc(o)].astype(complex)) ** 2
+                self.tones += min(o.tone_power, float(powers.mean())) * len(CARRIERS)
+
+    def weakness(self) -> str | None:
+        """Why this beam is too poor to be a site's best, if it is."""
+        if 2 * self.decoded < self.count:
+            return f"only {self.decoded} of its {self.count} SSBs were found and decoded"
+        if decibels(self.signal / (self.noise or 1e-300)) < MIN_SINR_DB:
+            return f"its SINR is only {decibels(self.signal / self.noise):.1f} dB"
+        if decibels((self.tones - len(CARRIERS) * self.noise) / self.signal) > _STRONGEST_SPURS_DB:
+            return "its SSBs hold a tone away from DC"
+        return None
+
+
 def calibrate(
     batches: Iterable[list[Observation]], search: SearchConfig, duration_s: float
 ) -> Calibration:
     """Learn from all that a receiver saw in `duration_s`. Raises InputError if it is too little."""
     detector = Detector(DetectorConfig(learning_s=min(1.0, duration_s / 2)))
-    screens: dict[BeamKey, Screen] = defaultdict(Screen)
+    tallies: dict[BeamKey, _Tally] = defaultdict(_Tally)
     incidents: list[Incident] = []
 
     def note(events: list[Event]) -> None:
@@ -36,51 +71,26 @@ def calibrate(
 
     for batch in batches:
         for observation in batch:
-            screens[beam_key(observation)].add(observation)
+            tallies[beam_key(observation)].add(observation)
         note(detector.push(batch))
     note(detector.flush(duration_s))
 
-    if not screens:
+    if not tallies:
         raise InputError(f"no NR cell found, or it is jammed. Searched: {search.describe()}")
-    best = max(screens, key=lambda key: (screens[key].signal, screens[key].found))
+    key, best = max(tallies.items(), key=lambda item: (item[1].signal, item[1].found))
     doubts = [
         f"an incident ({i.kind}) from {i.start_s:.2f} to {i.end_s:.2f} s" for i in incidents[:1]
     ]
-    doubts += _screen(screens)
-    baselines = {
-        # The fade in which the recording ended says nothing of the one in which the next begins.
-        key: replace(baseline, fading=replace(baseline.fading, last_db=baseline.fading.mean_db))
-        for key, baseline in detector.baselines.items()
-        if screens[key].found >= MIN_SSBS and screens[key].period_s
-    }
-    if not baselines:
-        if screens[best].count >= MIN_SSBS and doubts:
+    if weakness := best.weakness():
+        doubts.append(f"on PCI {key[2]}, beam {key[3]}, {weakness}")
+    profile = detector.profile(search.rate_hz, search.frequency_hz, least_ssbs=0)
+    learnt = profile.baselines if profile else {}
+    baselines = {key: each for key, each in learnt.items() if tallies[key].found >= MIN_SSBS}
+    if not (profile and baselines):
+        if best.count >= MIN_SSBS and doubts:
             raise InputError(f"the recording looks jammed: {'; '.join(doubts)}")
         raise InputError(
-            f"the recording is too short: its best beam is found {screens[best].found} times, and "
+            f"the recording is too short: its best beam is found {best.found} times, and "
             f"a profile needs {MIN_SSBS}. Record 2 s or more"
         )
-    periods_s = {key: screens[key].period_s for key in baselines}
-    profile = Profile(search.rate_hz, search.frequency_hz, baselines, periods_s)
-    return Calibration(profile, tuple(doubts))
-
-
-def _screen(screens: dict[BeamKey, Screen]) -> list[str]:
-    """Judges each carrier by its strongest beam, since the others lie under that one's leavings."""
-    ranked = sorted(screens, key=lambda key: (screens[key].signal, screens[key].found))
-    strongest = {key[:2]: key for key in ranked}
-    doubts = []
-    for key in strongest.values():
-        screen = screens[key]
-        reasons = [screen.weakness() if key == ranked[-1] else None]
-        # A cell whose SSBs fall elsewhere has its data on ours, at times 3 dB above its mean.
-        traffic = max(
-            2 * other.signal / max(other.decoded, 1)
-            if place[:2] == key[:2] and place[2] not in {key[2], *screen.neighbours}
-            else 0.0
-            for place, other in screens.items()
-        )
-        reasons += [screen.level_change(traffic), screen.shape(traffic)]
-        if any(reasons):
-            doubts.append(f"on PCI {key[2]}, beam {key[3]}, {', and '.join(filter(None, reasons))}")
-    return doubts
+    return Calibration(replace(profile, baselines=baselines), tuple(doubts))

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nrwatch.detection.baseline import Comparison, decibels
-from nrwatch.detection.beam import Reading
+from nrwatch.detection.baseline import Comparison, Reading, decibels
 from nrwatch.detection.residual import LEVEL_STD, SHAPES, power
 from nrwatch.models.tail import Tail
 from nrwatch.receiver.channel import NOISE_SHARE, OCCUPIED

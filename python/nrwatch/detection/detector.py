@@ -1,37 +1,31 @@
 """Observations in; verdicts, incidents and outages out."""
 
+import copy
 import math
+from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nrwatch.detection.baseline import Baseline
-from nrwatch.detection.beam import Beam, Reading
-from nrwatch.detection.events import Event, Gap, State, Verdict
-from nrwatch.detection.evidence import BeamKey, beam_key
-from nrwatch.detection.gain import RadioGain
-from nrwatch.detection.incidents import VOTES, WINDOW, Incidents
+from nrwatch.detection.baseline import Baseline, BeamKey
+from nrwatch.detection.carrier import Carrier
+from nrwatch.detection.events import Event, Gap, Probe, Verdict
+from nrwatch.detection.incidents import Incidents
 from nrwatch.detection.kinds import Hit
 from nrwatch.detection.outages import Outages
 from nrwatch.detection.profile import Profile, load_profile
-from nrwatch.detection.residual import signal_power
-from nrwatch.detection.scorers import Scorer, make_scorer
-from nrwatch.detection.standing import Company, Standing
-from nrwatch.detection.traffic import MEMORY_S
+from nrwatch.detection.scorers import Assessor, Scorer, make_scorer
+from nrwatch.detection.transitions import ONSET_COST, PERIOD_S
 from nrwatch.errors import InputError
 from nrwatch.receiver.continuity import RETUNINGS
 from nrwatch.receiver.types import Observation
 
 _RECEIVER_LAG_S = 0.01  # an SSB comes out of the receiver at most this long after it went in
-_MAX_BEAMS = 256
-_PEAK_DECAY = 0.995
-_STRANGER = -1  # stands for the PCI of a cell that is known only by its traffic
-_Peaks = dict[int, tuple[float, float]]  # by PCI: the recent peak of its power, and when last seen
-_PENDING: dict[Standing, State] = {
-    Standing.UNSEEN: "lost",
-    Standing.DOUBTFUL: "learning",
-    Standing.LIKELY: "jammed",
-}
+_HINDSIGHT_S = 0.5  # how long a verdict may wait to learn whether it began an incident
+_MAX_CARRIERS = 32
+_MAX_HELD = 4096  # SSBs, while a carrier is first learnt
+_LEARNT_SSBS = 15  # of a beam, before its baseline is worth keeping
+_CarrierKey = tuple[int, int]  # the SSB's frequency in kilohertz, and its spacing or 0 for probes
 
 
 @dataclass(frozen=True)
@@ -41,7 +35,7 @@ class DetectorConfig:
     false_alarms_per_day: float = 1.0
     detector: str | Scorer = "cae"  # see `make_scorer`
     profile: Path | None = None  # from `nrwatch calibrate`; it takes the place of learning
-    live: bool = False
+    live: bool = False  # give each verdict at once, as `learning` or `unsure` if need be
 
     def __post_init__(self) -> None:
         if not 0 < self.learning_s < math.inf:
@@ -54,41 +48,25 @@ def _check_budget(per_day: float) -> None:
         raise InputError(f"the false alarms a day must be above 0, not {per_day:g}")
 
 
-def _note_peak(cells: _Peaks, pci: int, power: float, time_s: float) -> None:
-    cells[pci] = max(power, _PEAK_DECAY * cells.get(pci, (0, 0))[0]), time_s
-
-
 class Detector:
     """The events do not depend on how the observations are batched."""
 
     def __init__(self, config: DetectorConfig | None = None) -> None:
         self._config = config = config or DetectorConfig()
-        self._scorer = make_scorer(config.detector, config.model)
+        self._assessor = Assessor(make_scorer(config.detector, config.model))
         self._budget = config.false_alarms_per_day
-        profile = load_profile(config.profile) if config.profile else None
-        known = profile.baselines if profile else {}
-        self._gain = RadioGain()
-        self._beams = {
-            key: Beam(config.learning_s, baseline, self._gain) for key, baseline in known.items()
-        }
-        self._home = (profile.frequency_hz, self._beams) if profile else None
-        self._cells: dict[tuple[float, int], _Peaks] = {}
+        self._profile = load_profile(config.profile) if config.profile else None
+        self._carriers: dict[_CarrierKey, Carrier] = {}
+        self._held: dict[_CarrierKey, list[Observation]] = {}  # of carriers not yet learnt
+        self._period: list[Observation] = []
+        self._waiting: deque[Verdict] = deque()  # from the first that hindsight may change
+        self._since_s = 0.0  # from when the radio has had its tuning
         self._incidents = Incidents()
         self._outages = Outages()
 
     @property
-    def baselines(self) -> dict[BeamKey, Baseline]:
-        """Those of the beams that have finished learning."""
-        return {key: beam.baseline for key, beam in self._beams.items() if beam.baseline}
-
-    def profile(self, rate_hz: float, frequency_hz: float | None) -> Profile | None:
-        """What has been learnt from clean air so far, or None if nothing has."""
-        known = self.baselines
-        return Profile(rate_hz, frequency_hz, known, dict.fromkeys(known, 0.02)) if known else None
-
-    @property
     def false_alarms_per_day(self) -> float:
-        """How many false incidents a day one beam may raise."""
+        """How many false incidents a day one carrier may raise."""
         return self._budget
 
     @false_alarms_per_day.setter
@@ -96,14 +74,22 @@ class Detector:
         _check_budget(per_day)
         self._budget = per_day
 
-    def threshold(self, period_s: float = 0.02) -> float:
-        """The score that keeps to the budget.
+    def threshold(self) -> float:
+        """The score that one clean SSB in a thousand passes."""
+        return self._assessor.threshold
 
-        An incident takes three jammed SSBs in a window. Errors come in runs, so this counts on
-        only two of them being independent.
-        """
-        windows = math.comb(WINDOW - 1, VOTES - 1) * 86400 / (period_s or 0.02)
-        return self._scorer.tail.threshold(min(math.sqrt(self._budget / windows), 0.5))
+    def profile(
+        self, rate_hz: float, frequency_hz: float | None, least_ssbs: int = _LEARNT_SSBS
+    ) -> Profile | None:
+        """What has been learnt from clean air so far, or None if that is too little."""
+        baselines: dict[BeamKey, Baseline] = {}
+        periods_s: dict[BeamKey, float] = {}
+        for (_, scs_hz), carrier in self._carriers.items():
+            for beam in carrier.beams.values() if scs_hz else ():
+                if beam.key and beam.period_s and beam.baseline.signal_count >= least_ssbs:
+                    baselines[beam.key] = copy.deepcopy(beam.baseline)
+                    periods_s[beam.key] = beam.period_s
+        return Profile(rate_hz, frequency_hz, baselines, periods_s) if baselines else None
 
     def push(self, heard: Iterable[Observation | Event], now_s: float | None = None) -> list[Event]:
         """Judge the SSBs among `heard`, heed its gaps, and pass on whatever is not an SSB.
@@ -111,45 +97,19 @@ class Detector:
         `now_s` is how far the stream has come, with SSBs or without.
         """
         events: list[Event] = []
-        ssbs: list[Observation] = []
         for item in heard:
-            if isinstance(item, Observation):
-                ssbs.append(item)
+            if isinstance(item, Observation | Probe):
+                o = replace(item.observation, reported=False) if isinstance(item, Probe) else item
+                events += self._advance(o.time_s)
+                self._period.append(o)
                 continue
-            events += self._judge_all(ssbs)
-            ssbs = []
-            if isinstance(item, Gap) and item.cause in RETUNINGS:
-                events += self._retune(item)
+            if isinstance(item, Gap):
+                events += self._end_period() + self._release(math.inf)
+                if item.cause in RETUNINGS:
+                    events += self._stop(item.time_s) + self._outages.restart(item.time_s)
+                    self._since_s = item.time_s
             events.append(item)
-        events += self._judge_all(ssbs)
-        if now_s is not None:
-            events += self._incidents.tick(now_s - _RECEIVER_LAG_S)
-        return events
-
-    def _retune(self, gap: Gap) -> list[Event]:
-        """Spurs and filter edges move with the tuning, so a baseline holds at only one."""
-        if gap.cause == "rate":
-            self._home = None
-        for key in self._beams:
-            self._incidents.forget(key)
-        self._beams, self._cells = {}, {}
-        if self._home and abs((self._home[0] or 0) - (gap.frequency_hz or 0)) < 1:
-            self._beams = self._home[1]
-        return self._incidents.tick(gap.time_s, final=True) + self._outages.restart(gap.time_s)
-
-    def _judge_all(self, observations: list[Observation]) -> list[Event]:
-        readings = [self._read(o) for o in observations]
-        events: list[Event] = []
-        scores = self._scorer.score(readings)
-        for reading, score in zip(readings, scores, strict=True):
-            o = reading.observation
-            events += self._incidents.tick(o.time_s)
-            state, alarms = self._judge(reading, score)
-            verdict = Verdict(o, score, state)
-            events += [*self._outages.add(verdict), verdict, *alarms]
-            if o.false_pss_power:
-                events += self._incidents.false_pss(o)
-        return events
+        return events if now_s is None else events + self._advance(now_s - _RECEIVER_LAG_S)
 
     def hear(self, alive: bool) -> None:
         """Say whether the input is more than a constant: it names the cause if no cell is found."""
@@ -157,51 +117,140 @@ class Detector:
 
     def flush(self, end_s: float) -> list[Event]:
         """Close whatever is open, once the stream has ended."""
-        return self._incidents.tick(end_s, final=True) + self._outages.flush(end_s)
+        return self._end_period() + self._stop(end_s) + self._outages.flush(end_s)
 
-    def _beam(self, observation: Observation) -> Beam:
-        key = beam_key(observation)
-        if key not in self._beams:
-            if len(self._beams) == _MAX_BEAMS:
-                stalest = min(self._beams, key=lambda k: self._beams[k].last_s)
-                del self._beams[stalest]
-                self._incidents.forget(stalest)
-            self._beams[key] = Beam(self._config.learning_s, radio=self._gain)
-        return self._beams[key]
+    def _advance(self, now_s: float) -> list[Event]:
+        """No SSB will come before `now_s`."""
+        if self._period and _number(now_s) <= _number(self._period[0].time_s):
+            return []
+        events, reached_s = self._end_period(), _number(now_s) * PERIOD_S
+        for key, held in list(self._held.items()):
+            if reached_s - held[0].time_s >= self._config.learning_s or len(held) > _MAX_HELD:
+                events += self._begin(key)
+        return events + self._close(min([reached_s, *(h[0].time_s for h in self._held.values())]))
 
-    def _read(self, o: Observation) -> Reading:
-        cells = self._cells.setdefault((o.ssb_offset_hz, o.scs_hz), {})
-        recent = {
-            pci: peak for pci, (peak, seen_s) in cells.items() if o.time_s - seen_s < MEMORY_S
+    def _end_period(self) -> list[Event]:
+        period, self._period = self._period, []
+        events: list[Event] = []
+        by_carrier: dict[_CarrierKey, list[Observation]] = {}
+        for o in period:
+            by_carrier.setdefault(self._key(o), []).append(o)
+        for key, observations in by_carrier.items():
+            if carrier := self._carriers.get(key) or self._from_profile(key, observations[0]):
+                events += self._judge(carrier, observations)
+                continue
+            self._held.setdefault(key, []).extend(observations)
+            for o in observations if self._config.live else ():
+                events += self._tell(self._unjudged(o))
+        return events
+
+    def _key(self, o: Observation) -> _CarrierKey:
+        """The same carrier keeps its baselines at another tuning of the radio."""
+        return round(((o.centre_hz or 0.0) + o.ssb_offset_hz) / 1e3), o.scs_hz * o.reported
+
+    def _from_profile(self, key: _CarrierKey, o: Observation) -> Carrier | None:
+        profile = self._profile
+        if not (profile and o.reported) or key in self._held:
+            return None
+        moved_hz = o.centre_hz - profile.frequency_hz if o.centre_hz and profile.frequency_hz else 0
+        stored = {
+            beam: (copy.deepcopy(baseline), profile.periods_s[beam])
+            for beam, baseline in profile.baselines.items()
+            if abs(beam[0] - moved_hz - o.ssb_offset_hz) < 1e3 and beam[1] == o.scs_hz
         }
-        strongest = max(recent.values(), default=0.0)
-        # A cell sends no traffic on its own SSB.
-        others = (peak for pci, peak in recent.items() if pci != o.pci and pci not in o.neighbours)
-        reading = self._beam(o).read(o, Company(strongest, max(others, default=0.0)))
-        if reading.moved:
-            cells.pop(o.pci, None)  # it was at another gain
-        if (o := reading.observation).found:
-            c = reading.comparison
-            # Noise adds to the measure of a cell that is far below it.
-            power = (c.own_power if c else signal_power(o)) - o.noise_power / 20
-            _note_peak(cells, o.pci, max(power, 0.0), o.time_s)
-        if reading.stranger_power:
-            _note_peak(cells, _STRANGER, reading.stranger_power, o.time_s)
-        return reading
+        return self._add(key, Carrier.stored(self._start_s(o), stored)) if stored else None
 
-    def _judge(self, reading: Reading, score: float) -> tuple[State, list[Event]]:
-        o, comparison, standing = reading.observation, reading.comparison, reading.standing
-        if comparison is None:
-            return "learning" if o.found else "lost", []
-        if not self._scorer.guarded and standing is not Standing.UNSEEN:
-            standing = Standing.PLAIN
-        if score <= self.threshold(o.period_s) or standing is Standing.USUAL:
-            alarms = self._incidents.confirm(o, reading.confirmed) if reading.confirmed else []
-            self._incidents.clean(o, not reading.moved)
-            return "clear" if o.found else "lost", alarms
+    def _begin(self, key: _CarrierKey) -> list[Event]:
+        """Judge the SSBs that were held. If they span too little time, none is clear."""
+        held = self._held.pop(key)
+        if not (measured := [o for o in held if not o.blank]):
+            return (
+                []
+                if self._config.live
+                else [e for o in held for e in self._tell(self._unjudged(o))]
+            )
+        carrier = self._add(key, Carrier.begun(self._start_s(held[0]), measured))
+        last = measured[-1]
+        whole = last.time_s + last.period_s - measured[0].time_s > self._config.learning_s / 2
+        periods: dict[int, list[Observation]] = {}
+        for o in held:
+            periods.setdefault(_number(o.time_s), []).append(o)
+        events: list[Event] = []
+        for number, observations in periods.items():
+            # What another carrier saw may be the same jammer, which this one needs time to find.
+            events += self._close(number * PERIOD_S - _HINDSIGHT_S * (len(self._carriers) > 1))
+            events += self._judge(carrier, observations, not self._config.live, whole)
+        return events
 
-        hit = Hit(o, comparison)
-        if standing is Standing.PLAIN or self._incidents.under_way(o):
-            return "jammed", self._incidents.jammed(hit, reading.since_s)
-        self._incidents.defer(hit)
-        return _PENDING[standing], []
+    def _add(self, key: _CarrierKey, carrier: Carrier) -> Carrier:
+        if len(self._carriers) == _MAX_CARRIERS:
+            del self._carriers[next(iter(self._carriers))]
+        self._carriers[key] = carrier
+        return carrier
+
+    def _start_s(self, first: Observation) -> float:
+        """From when a carrier counts as watched: a cell takes a few periods to find."""
+        return self._since_s if first.time_s - self._since_s < 5 * PERIOD_S else first.time_s
+
+    def _judge(
+        self, carrier: Carrier, period: list[Observation], tell: bool = True, learnt: bool = True
+    ) -> list[Event]:
+        readings = [carrier.read(o) for o in period]
+        verdicts = [self._unjudged(r.observation) for r in readings if not r.comparison]
+        alarms: list[Event] = []
+        if readings := [reading for reading in readings if reading.comparison]:
+            # With a prior of this many jammers a day, these odds keep to the budget.
+            threshold = math.log(86400 / PERIOD_S / self._budget) - ONSET_COST
+            judged, finding = carrier.judge(readings, self._assessor.assess(readings), threshold)
+            verdicts += [
+                v if learnt or v.verdict != "clear" else Verdict(v.observation, v.score, "learning")
+                for v in judged
+            ]
+            self._revise(finding.hits if finding else [])
+            if finding and (alarms := self._incidents.add(id(carrier), finding, period[-1].time_s)):
+                self._outages.jammed_since(finding.start_s)
+        verdicts.sort(key=lambda verdict: verdict.observation.time_s)
+        return [event for verdict in verdicts if tell for event in self._tell(verdict)] + alarms
+
+    def _unjudged(self, o: Observation) -> Verdict:
+        return Verdict(o, self._assessor.scorer.tail.median, "learning" if o.found else "lost")
+
+    def _tell(self, verdict: Verdict) -> list[Event]:
+        self._waiting += [verdict] * verdict.observation.reported
+        return self._release(math.inf if self._config.live else verdict.observation.time_s)
+
+    def _revise(self, hits: list[Hit]) -> None:
+        """The SSBs that were in doubt while the evidence grew were jammed."""
+        touched = {id(hit.observation) for hit in hits if hit.touched}
+        for place, verdict in enumerate(list(self._waiting)):
+            if id(verdict.observation) in touched:
+                self._waiting[place] = Verdict(verdict.observation, verdict.score, "jammed")
+
+    def _release(self, now_s: float) -> list[Event]:
+        events: list[Event] = []
+        while self._waiting:
+            verdict = self._waiting[0]
+            raised = verdict.reason or verdict.verdict in ("unsure", "lost")
+            if raised and now_s - verdict.observation.time_s < _HINDSIGHT_S:
+                break
+            self._waiting.popleft()
+            events += [*self._outages.add(verdict), verdict]
+        return events
+
+    def _close(self, now_s: float, final: bool = False) -> list[Event]:
+        closed = self._incidents.tick(now_s, final)
+        for carrier in self._carriers.values() if closed else ():
+            carrier.filter.forget(now_s)
+        return self._release(math.inf if closed or final else now_s) + closed
+
+    def _stop(self, time_s: float) -> list[Event]:
+        """Watching ends, for good or at this tuning."""
+        events: list[Event] = []
+        for key in list(self._held):
+            events += self._begin(key)
+        return events + self._close(time_s, final=True)
+
+
+def _number(time_s: float) -> int:
+    """Of the period that holds this time."""
+    return math.floor(time_s / PERIOD_S)

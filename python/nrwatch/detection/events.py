@@ -7,6 +7,7 @@ from nrwatch.receiver.continuity import Clock as Clock
 from nrwatch.receiver.continuity import Gap as Gap
 from nrwatch.receiver.meter import Level as Level
 from nrwatch.receiver.types import Observation
+from nrwatch.receiver.types import Probe as Probe
 
 State = Literal["learning", "clear", "unsure", "jammed", "lost"]
 Severity = Literal["minor", "major", "critical"]
@@ -110,4 +111,4 @@ class Clipping:
     share: float
 
 
-Event = Verdict | Alarm | Incident | Outage | Clipping | Gap | Clock | Level
+Event = Verdict | Alarm | Incident | Outage | Clipping | Gap | Clock | Level | Probe

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nrwatch.detection.beam import Reading
+from nrwatch.detection.baseline import Reading
 from nrwatch.detection.residual import LEVEL_STD, SHAPE_STD, Floats
 
 _STATISTICS = 12

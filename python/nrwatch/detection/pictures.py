@@ -26,15 +26,15 @@ _RANGE_DB = 45
 
 
 def draw(hit: Hit, excess: NDArray[np.float64], ssbs: int) -> Pictures:
-    """`excess` is (4, 240), the mean over `ssbs` SSBs of the beam of which `hit` is one."""
+    """`excess` is the mean of `Hit.excess` over `ssbs` SSBs of the beam of which `hit` is one."""
     o, c = hit.observation, hit.comparison
-    usual = c.expected * c.unit or 1e-30
+    usual = hit.noise_power
     frames = sliding_window_view(waveform.interference(o, c), FRAME)[::HOP]
     half = SPECTROGRAM_SHAPE[1] // 2
     spectra = np.fft.fft(frames * _WINDOW * _CENTRING)[:, np.arange(-half, half)]
     # A snippet has FFT_SIZE times the power density of its grid.
     spectrogram_db = _decibels(power(spectra) / np.square(_WINDOW).sum() / FFT_SIZE / usual)
-    grid_db = _decibels(1 + excess / usual)
+    grid_db = _decibels(1 + excess * hit.signal_power / usual)
     top_db = max(float(grid_db.max()), float(np.quantile(spectrogram_db, 0.995)), 10.0)
     high_db = 5 * math.ceil(top_db / 5)
     low_db = max(high_db - _RANGE_DB, 0)

@@ -12,8 +12,8 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from nrwatch.detection.baseline import Baseline
-from nrwatch.detection.evidence import BeamKey
+from nrwatch.detection.baseline import Baseline, BeamKey
+from nrwatch.detection.migration import from_version_1
 from nrwatch.detection.residual import SHAPES
 from nrwatch.errors import InputError
 from nrwatch.nr.numerology import HALF_FRAME_S, SPACINGS_HZ
@@ -21,7 +21,7 @@ from nrwatch.receiver.channel import OCCUPIED
 from nrwatch.receiver.config import Expected, SearchConfig
 from nrwatch.stored import read_stored
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 16 << 20
 MAX_BEAMS = 256
 _KEY = "nrwatch.profile"
@@ -134,14 +134,21 @@ def _check(beam: Expected, baseline: Baseline) -> None:
         and baseline.colour.shape == OCCUPIED.shape
         and baseline.shape_mean.shape == baseline.shape_var.shape == (len(SHAPES),)
         and min(baseline.unit, baseline.snr, baseline.mean_signal, baseline.count) > 0
-        and min(baseline.colour.min(), baseline.shape_var.min(), level.spread, fading.var) >= 0
+        and baseline.spurs.shape == OCCUPIED.shape[1:]
+        and fading.moments.shape == (4, 4)
+        and min(baseline.colour.min(), baseline.shape_var.min(), level.spread) >= 0
+        and min(baseline.spurs.min(), baseline.prefix_var, baseline.traffic_peak) >= 0
+        and 0 <= baseline.ssb_only <= 1
+        and np.linalg.eigvalsh(fading.moments)[0] > -1e-6
+        and np.allclose(fading.moments, fading.moments.T)
         and min(level.count, fading.count, baseline.signal_count, level.floor_var) >= 0
         # Far past what any site shows: a baseline this wide would call everything clear.
         and 1e-70 < baseline.unit < 1e70
-        and level.floor + level.slope > 0
+        and level.floor > 0 <= level.slope
+        and max(abs(baseline.prefix_mean), fading.moments.max()) < 100
         and max(level.spread, baseline.shape_var.max(), abs(baseline.shape_mean).max()) < 1e3
         and max(abs(level.floor), abs(level.slope), level.floor_var, baseline.colour.max()) < 1e12
-        and max(baseline.snr, baseline.mean_signal, abs(baseline.pss_gain), fading.var) < 1e12
+        and max(baseline.snr, baseline.mean_signal, abs(baseline.pss_gain)) < 1e12
     ):
         raise ValueError(f"a value of PCI {beam.pci} is out of range")
 
@@ -153,6 +160,8 @@ def _parse(description: dict[str, Any], tensors: Tensors) -> Profile:
         raise ValueError(f"it must hold 1 to {MAX_BEAMS} beams")
     for number, (offset_hz, scs_hz, pci, index, period_s) in enumerate(description["beams"]):
         key = (float(offset_hz), int(scs_hz), int(pci), int(index))
+        if description["version"] == 1:
+            tensors |= from_version_1(tensors, str(number))
         profile.baselines[key] = _rebuild(Baseline, str(number), tensors)
         profile.periods_s[key] = float(period_s)
         _check(Expected(*key, profile.periods_s[key]), profile.baselines[key])

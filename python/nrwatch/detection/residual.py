@@ -1,14 +1,16 @@
 """What is left of an SSB once its cell's signal is removed, measured in every way that helps."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nrwatch import _kernels
+from nrwatch.nr.grid import SYNC
 from nrwatch.nr.sequences import pss
-from nrwatch.receiver.channel import BASES, NOISE_SHARE, OCCUPIED, energy
+from nrwatch.receiver.channel import BASES, NOISE_SHARE, OCCUPIED
 from nrwatch.receiver.types import Observation, Samples
 
 Floats = NDArray[np.float32]
@@ -18,6 +20,7 @@ LEVEL_STD = 0.035  # of the weighted mean of the 960 powers, relative, on Gaussi
 # strongest subcarrier, moment and symbol; occupied elements over empty ones; the best match to any
 # PSS; and the mismatch between the PSS's channel and that of the other symbols.
 SHAPES = ("blocks", "subcarrier", "burst", "symbol", "occupied", "pss_peak", "pss_gain")
+SHAPE_MEAN = np.array([-2.42, 1.11, 0.8, 0.07, -0.02, 1.99, 0.0])  # on Gaussian noise
 SHAPE_STD = np.array([0.17, 0.135, 0.11, 0.033, 0.1, 0.19, 0.25])  # on Gaussian noise
 
 _TABLES = (
@@ -25,24 +28,11 @@ _TABLES = (
     np.array([pss(n_id_2) for n_id_2 in range(3)], np.complex64),
     float(BASES[0].any(axis=1).sum()),
 )
-_LATER_SHARE = float(OCCUPIED[1:].sum() / OCCUPIED.sum())
 
 
 def power(values: NDArray[np.complexfloating]) -> Floats:
     squared: Floats = values.real**2 + values.imag**2
     return squared
-
-
-def later_share(channel: Samples) -> float:
-    """The cell's power without its PSS, which anyone can send, over its power with it."""
-    whole = energy(channel)
-    return energy(channel[1:]) / (whole * _LATER_SHARE) if 0 < whole < math.inf else 0.0
-
-
-def signal_power(observation: Observation) -> float:
-    """The cell's power per element, without the PSS."""
-    unit = np.float32(1 / (math.sqrt(observation.signal_power) or 1.0))  # keeps squares in range
-    return observation.signal_power * later_share(observation.channel * unit)
 
 
 def shares_pss(observation: Observation) -> bool:
@@ -56,6 +46,19 @@ def expected_pss(channel: Samples) -> Samples:
     The carrier turns each symbol by the same unknown step (TS 38.211, 5.4).
     """
     return _kernels.expected_pss(channel)
+
+
+def usual_pss_gain(observations: Sequence[Observation]) -> complex:
+    """The PSS's gain over `expected_pss`, or 0 if a neighbour shares it in all of these SSBs."""
+    match, of_pss, of_rest = 0j, 0.0, 0.0
+    for o in observations:
+        if o.mib and not (shares_pss(o) or o.clipped or o.truncated):
+            channel = o.channel[:, SYNC].astype(np.complex128)
+            match += complex(np.vdot(expected_pss(o.channel), channel[0]))
+            of_pss += float(power(channel[0]).sum())
+            of_rest += float(power(channel[1:]).sum()) / 3
+    # Noise shrinks a fitted gain, so take the nearer of the two in TS 38.213, 4.1: 0 and 3 dB.
+    return match and match / abs(match) * (math.sqrt(2) if of_pss > 1.4 * of_rest else 1.0)
 
 
 @dataclass(frozen=True, slots=True)

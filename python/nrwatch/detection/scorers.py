@@ -1,20 +1,43 @@
-"""Scorers: readings in, a number for each out."""
+"""Scorers: readings in, and for each a score and the evidence of its shape out."""
 
 import math
 import pkgutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from nrwatch.detection.beam import Reading
+from nrwatch.detection.baseline import Reading
 from nrwatch.detection.classical import CLASSICAL
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.errors import InputError
 from nrwatch.models.tail import Tail
 
 SCORERS = ("cae", *CLASSICAL)
+KINDS = (
+    *("barrage", "partial_band", "tone", "multi_tone", "sweep"),
+    *("pulsed", "gated", "ofdm", "false_pss"),
+)
+SUSPECT_SHARE = 1e-3  # of clean SSBs that score above a scorer's threshold
+_CLASSES = ("clean", "traffic", "impulse", *KINDS)
+_MOST_LOG_ODDS = 10.0
+
+
+class Shape(NamedTuple):
+    """How likely a residual's shape is under each cause, over that under the likeliest."""
+
+    flat: float  # white noise, at any level
+    traffic: float
+    impulse: float
+    kinds: NDArray[np.float64]  # of each of `KINDS`; the first, barrage, is white noise too
+    certain: float | None = None  # the chance of jamming, from a scorer that needs no backing
+
+
+class Judgement(NamedTuple):
+    score: float
+    shape: Shape
 
 
 class Scorer(Protocol):
@@ -55,6 +78,8 @@ class NetworkScorer:
         self._row = known.row
         self.tail = self._model.tail
         self.guarded = architecture.input == "residual"
+        classes = self._model.classes
+        self.columns = [classes.index(name) for name in _CLASSES if name in classes]
 
     def score(self, readings: Sequence[Reading]) -> list[float]:
         rows = [self._row(reading) for reading in readings]
@@ -62,6 +87,12 @@ class NetworkScorer:
         scores = iter(self._model.score(np.stack(made)).tolist() if made else ())
         filled = [self.tail.median if row is None else next(scores) for row in rows]
         return _finite(filled, readings, "the model")
+
+    def classify(self, readings: Sequence[Reading]) -> tuple[list[float], NDArray[np.float64]]:
+        """The scores of readings that have a comparison, and the chance of each of `_CLASSES`."""
+        scores, logs = self._model.score_and_classify(np.array([*map(self._row, readings)]))
+        chances = np.exp(logs[:, self.columns].astype(np.float64))
+        return _finite(scores.tolist(), readings, "the model"), chances
 
 
 class _Checked:
@@ -94,6 +125,35 @@ class _Checked:
         if len(scores) != len(readings):
             raise InputError(f"{self._name} gave {len(scores)} scores for {len(readings)} SSBs")
         return _finite(scores, readings, self._name)
+
+
+class Assessor:
+    """Gives the filter its evidence of shape, from any scorer."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer = scorer
+        self.threshold = scorer.tail.threshold(SUSPECT_SHARE)
+        self._knows_shapes = len(getattr(scorer, "columns", ())) == len(_CLASSES)
+
+    def assess(self, readings: Sequence[Reading]) -> list[Judgement]:
+        """Of readings that have a comparison."""
+        if isinstance(self.scorer, NetworkScorer) and self._knows_shapes:
+            scores, chances = self.scorer.classify(readings)
+            return [Judgement(*each) for each in zip(scores, map(_shape, chances), strict=True)]
+        return [Judgement(score, self._from_score(score)) for score in self.scorer.score(readings)]
+
+    def _from_score(self, score: float) -> Shape:
+        """A high score may be any rise, benign or not. A low one rules out a jammer."""
+        log_odds = (score - self.threshold) / (self.scorer.tail.scale or 1e-9)
+        chance = 1 / (1 + math.exp(-min(max(log_odds, -_MOST_LOG_ODDS), _MOST_LOG_ODDS)))
+        certain = None if self.scorer.guarded else chance
+        return Shape(1.0, 0.5, 0.5, np.r_[1.0, np.full(len(KINDS) - 1, chance)], certain)
+
+
+def _shape(chances: NDArray[np.float64]) -> Shape:
+    chances[3] += chances[0]
+    chances = chances[1:] / chances[1:].max()
+    return Shape(chances[2], chances[0], chances[1], chances[2:])
 
 
 def make_scorer(detector: str | Scorer = "cae", model: Path | str | None = None) -> Scorer:

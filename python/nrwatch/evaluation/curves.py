@@ -8,8 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from nrwatch.detection import DetectorConfig
-from nrwatch.detection.beam import Beam, Reading
+from nrwatch.detection.baseline import Reading, learn
 from nrwatch.detection.scorers import SCORERS, Scorer, make_scorer
 from nrwatch.evaluation.figures import percent, proportion
 from nrwatch.evaluation.settings import LEAD_IN_S, Record, Settings
@@ -60,13 +59,14 @@ def measure(settings: Settings, number: int) -> Record:
         for index in range(*np.searchsorted(times_s, jammer.spans[0])):
             jammers[index] = (jammer.kind, jammer.sjr_db)
 
-    beam = Beam(DetectorConfig().learning_s)
+    heard = observe(site, duration_s + cell.period_ms / 1e3, whole_carrier=False)
+    ours = [o for o in heard if (o.pci, o.ssb_index) == (cell.pci, cell.beams[0])]
+    baseline = learn([o for o in ours if o.time_s < LEAD_IN_S and o.mib])
     readings: dict[int, Reading] = {}
-    for seen in observe(site, duration_s + cell.period_ms / 1e3):
-        if (seen.pci, seen.ssb_index) == (cell.pci, cell.beams[0]):
-            reading, index = beam.read(seen), int(np.abs(times_s - seen.time_s).argmin())
-            if reading.comparison is not None and abs(times_s[index] - seen.time_s) < 1e-3:
-                readings[index] = reading
+    for seen in ours:
+        reading, index = baseline.read(seen), int(np.abs(times_s - seen.time_s).argmin())
+        if reading.comparison is not None and abs(times_s[index] - seen.time_s) < 1e-3:
+            readings[index] = reading
     scores = {}
     for name, scorer in _scorers(settings).items():
         scored = dict(zip(readings, map(float, scorer.score([*readings.values()])), strict=True))

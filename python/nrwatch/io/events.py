@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from nrwatch.detection.events import Clock, Event, Level, Verdict
+from nrwatch.detection.events import Clock, Event, Level, Probe, Verdict
 from nrwatch.receiver.types import Observation
 
 Record = dict[str, Any]
@@ -70,7 +70,7 @@ class Recorder:
                     del self._clocks[1 : _MAX_CLOCKS // 2 : 2]
                 if records and records[-1]["type"] == "gap":
                     self.date(records[-1])  # a gap is dated by the first sample after it
-            elif not isinstance(item, Level):
+            elif not isinstance(item, Level | Probe):
                 records.append(self.date(to_record(item)))
         self.counts.update(record["type"] for record in records)
         return records

@@ -59,7 +59,7 @@ class Model:
             raise InputError(f"some of the {self.input} rows are not finite")
 
     def score(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
-        """(n, planes, length) rows to n logits: the log odds of any jammer against no jammer."""
+        """(n, planes, length) rows to n logits: the log odds of any jammer against clean air."""
         return self.score_and_classify(rows)[0]
 
     def classify(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -73,14 +73,15 @@ class Model:
         logits = self._logits(rows)
         if not self.classes:
             return logits, np.empty((len(rows), 0), np.float32)
-        benign, jammed = np.logaddexp.reduce(logits[:, None] + self._sides, axis=2).T
-        return jammed - benign, logits - np.logaddexp(benign, jammed)[:, None]
+        clean, jammed, every = np.logaddexp.reduce(logits[:, None] + self._sides, axis=2).T
+        return jammed - clean, logits - every[:, None]
 
     @cached_property
     def _sides(self) -> NDArray[np.float32]:
-        """(2, classes) log weights that pick out the benign classes, and then the jammers."""
+        """(3, classes) log weights that pick out the first benign class, the jammers and all."""
         benign = np.isin(self.classes, BENIGN)
-        return np.where([benign, ~benign], 0, -np.inf).astype(np.float32)
+        first = np.arange(len(benign)) == benign.argmax()
+        return np.where([first, ~benign, benign | ~benign], 0, -np.inf).astype(np.float32)
 
     def _logits(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
         device = self.network.offset.device

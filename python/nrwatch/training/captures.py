@@ -10,8 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from nrwatch.detection.baseline import MIN_SSBS, Baseline, learn
-from nrwatch.detection.evidence import BeamKey, beam_key
+from nrwatch.detection.baseline import MIN_SSBS, Baseline, BeamKey, beam_key, learn
 from nrwatch.errors import InputError
 from nrwatch.io.captures import Capture, CaptureReader
 from nrwatch.nr.numerology import HALF_FRAME_S

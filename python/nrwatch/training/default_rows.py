@@ -11,8 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from nrwatch.detection.baseline import Baseline, learn
-from nrwatch.detection.beam import Reading
+from nrwatch.detection.baseline import Baseline, Reading, learn
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.models.classes import CLASSES, JAMMERS
 from nrwatch.receiver import Observation

@@ -44,7 +44,10 @@ class Injector:
     def __init__(self, stream: Stream, search: SearchConfig) -> None:
         self._stream, self._search = stream, search
         self._timing = SchmidlCox(search.rate_hz)
-        self._extractor = Extractor(search.rate_hz, search.frequency_hz)
+        # An extractor learns from what it sees, and the added noise must not reach the clean rows.
+        self._clean, self._noisy = (
+            Extractor(search.rate_hz, search.frequency_hz) for _ in range(2)
+        )
 
     def sightings(self, sample_count: int) -> Iterator[Sighting]:
         acquisition, stream = Acquisition(self._search), self._stream
@@ -54,12 +57,10 @@ class Injector:
         yield from acquisition.finish(stream)
 
     def received(self, sighting: Sighting) -> Observation:
-        return self._extract(self._stream, sighting)
+        return self._clean.extract(self._stream, self._timing.refine(self._stream, sighting))
 
     def jammed(self, sighting: Sighting, sjr_db: float, re_power: float, seed: Seed) -> Observation:
         """The same SSB under white noise that is `sjr_db` below `re_power` (section II-B)."""
         reference = Reference(re_power, self._search.rate_hz, sighting.scs_hz)
-        return self._extract(_Jammed(self._stream, sjr_db, reference, seed), sighting)
-
-    def _extract(self, source: Readable, sighting: Sighting) -> Observation:
-        return self._extractor.extract(source, self._timing.refine(source, sighting))
+        source = _Jammed(self._stream, sjr_db, reference, seed)
+        return self._noisy.extract(source, self._timing.refine(source, sighting))

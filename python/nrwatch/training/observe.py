@@ -24,10 +24,10 @@ def hinted(scene: Scene, watch_load: float = SPARSE_WATCH) -> SearchConfig:
 
 
 def observe(
-    scene: Scene, duration_s: float, config: SearchConfig | None = None
+    scene: Scene, duration_s: float, config: SearchConfig | None = None, whole_carrier: bool = True
 ) -> Iterator[Observation]:
     """What a receiver reports of the scene's first `duration_s`, less the last few milliseconds."""
-    receiver = Receiver(config or hinted(scene))
+    receiver = Receiver(config or hinted(scene), whole_carrier)
     source = SparseWindow(Simulation(scene).render, scene.rate_hz)
     for _ in source.steps(round(duration_s * scene.rate_hz)):
         yield from receiver.read(source)

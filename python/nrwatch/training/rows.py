@@ -8,9 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from nrwatch.detection.baseline import MIN_SSBS, Baseline, learn
-from nrwatch.detection.beam import Beam, Reading
-from nrwatch.detection.evidence import BeamKey, beam_key
+from nrwatch.detection.baseline import MIN_SSBS, Baseline, BeamKey, Reading, beam_key, learn
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.errors import InputError
 from nrwatch.receiver import Observation
@@ -51,7 +49,7 @@ class RowMaker:
     ) -> None:
         check_settings(inputs, baseline_ssbs)
         self._site, self._baseline_ssbs = site, baseline_ssbs
-        self._beams = {key: Beam(0, copy.deepcopy(b)) for key, b in (baselines or {}).items()}
+        self._baselines = copy.deepcopy(dict(baselines or {}))
         self._lessons: dict[BeamKey, list[Observation]] = {}
         self._rows: dict[str, list[NDArray[np.float32]]] = {name: [] for name in inputs}
         self._labels: list[bool] = []
@@ -64,24 +62,26 @@ class RowMaker:
     def add_clean(self, observation: Observation, source: int, key: BeamKey | None = None) -> bool:
         """Add a row, if one can be made. The baseline follows the SSB, as the detector's would."""
         key = key or beam_key(observation)
-        if beam := self._beams.get(key):
-            return self._add(beam.read(observation), False, math.nan, source)
+        if baseline := self._baselines.get(key):
+            reading = baseline.read(observation)
+            if reading.comparison and observation.mib and abs(reading.comparison.level_z) < 5:
+                baseline.follow(observation, reading.comparison)
+                baseline.follow_site(observation, reading.comparison)
+            return self._add(reading, False, math.nan, source)
         if can_teach(observation):
             lesson = self._lessons.setdefault(key, [])
             lesson.append(observation)
             if len(lesson) == self._baseline_ssbs:
-                self._beams[key] = Beam(0, learn(self._lessons.pop(key)))
-                self._beams[key].last_s = observation.time_s
+                self._baselines[key] = learn(self._lessons.pop(key))
         return self._add(Reading(observation), False, math.nan, source)
 
     def add_jammed(
         self, observation: Observation, source: int, sjr_db: float, key: BeamKey | None = None
     ) -> bool:
         """Add a row, if one can be made. The baseline is only read, however weak the jammer."""
-        beam = self._beams.get(key or beam_key(observation))
-        observation = beam.vet(observation) if beam else observation
-        comparison = beam.baseline.compare(observation) if beam and beam.baseline else None
-        return self._add(Reading(observation, comparison), True, sjr_db, source)
+        baseline = self._baselines.get(key or beam_key(observation))
+        reading = baseline.read(observation) if baseline else Reading(observation)
+        return self._add(reading, True, sjr_db, source)
 
     def dataset(self) -> Dataset:
         return Dataset(

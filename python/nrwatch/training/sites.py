@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from nrwatch.detection.baseline import learn
-from nrwatch.detection.evidence import beam_key
+from nrwatch.detection.baseline import beam_key, learn
 from nrwatch.errors import InputError
 from nrwatch.receiver import Sighting
 from nrwatch.receiver.types import Samples

@@ -6,7 +6,7 @@ from typing import Any
 from nrwatch.blocks.detector import CaeDetector
 from nrwatch.blocks.monitor.board import Board
 from nrwatch.blocks.monitor.panel import Panel
-from nrwatch.detection.events import Event, Verdict
+from nrwatch.detection.events import Event
 
 
 class JammingMonitor(CaeDetector):
@@ -21,14 +21,10 @@ class JammingMonitor(CaeDetector):
         super().__init__(**{"live": True} | parameters)
         self.board = Board()
         self.widget = Panel(self.board)
-        self._period_s = 0.0
 
     def _report(self, events: list[Event]) -> None:
-        for event in events:
-            if isinstance(event, Verdict):
-                self._period_s = event.observation.period_s
         self.board.add(events)
-        threshold = self._detector.threshold(self._period_s)
+        threshold = self._detector.threshold()
         self.board.advance(self._now_s, self._progress.alive, threshold, time.monotonic())
         super()._report(events)
 

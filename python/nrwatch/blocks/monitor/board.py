@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from nrwatch.detection.baseline import BeamKey, beam_key
 from nrwatch.detection.events import Alarm, Event, Gap, Incident, State, Verdict
-from nrwatch.detection.evidence import BeamKey, beam_key
 from nrwatch.receiver.continuity import RETUNINGS
 
 Status = State | Literal["no input"]

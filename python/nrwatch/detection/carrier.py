@@ -108,10 +108,10 @@ class Carrier:
         floors = np.array([_floor(o) for o in best])
         levels = np.array([noise_left(o) for o in best])
         unit = elsewhere = float(np.median(floors[:5]))
-        # A steady, weak excess on the SSB alone is most likely the SSBs of far cells.
-        weak = np.median(levels) < _WEAK_EXCESS * np.median([o.signal_power for o in best])
-        if weak and len(best) > MIN_SSBS and np.log(levels).std() < _STEADY:
-            unit = float(np.median([_quiet_level(o, 0.3) for o in best]))
+        # A steady, weak excess on the SSBs alone is most likely the SSBs of far cells.
+        own = (seen for (pci, _), seen in by_beam.items() if pci == best[0].pci)
+        if steady := next(filter(_weak_and_steady, (best, *own)), None):
+            unit = float(np.median([_quiet_level(o, 0.3) for o in steady]))
         carrier = cls(Filter(Past(start_s)), unit=unit)
         powers = np.array([o.signal_power for o in best]) + floors / 100
         peak = float(np.quantile(powers, 0.8)) * best[0].reported
@@ -259,6 +259,13 @@ class Carrier:
 
 def _time_s(seen: _Seen) -> float:
     return seen.reading.observation.time_s
+
+
+def _weak_and_steady(beam: list[Observation]) -> bool:
+    """Whether one beam's residual is so."""
+    levels = np.array([noise_left(o) for o in beam])
+    weak = np.median(levels) < _WEAK_EXCESS * np.median([o.signal_power for o in beam])
+    return bool(weak and len(beam) > MIN_SSBS and np.log(levels).std() < _STEADY)
 
 
 def _quiet_level(o: Observation, share: float = 0.1) -> float:

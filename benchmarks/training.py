@@ -161,9 +161,11 @@ def plain_classifier(dataset, architecture, preset, matched):
     return losses, network
 
 
-def classifier_sides(name, input, epochs, count, matched=False):
+def classifier_sides(name, input, epochs, count, matched=False, optimizer=None):
     """Ours and the plain loop: each trains on so many rows of noise for these epochs."""
     preset = replace(load_preset(name), autoencoder_epochs=epochs[0], classifier_epochs=epochs[1])
+    if optimizer:
+        preset = replace(preset, autoencoder_optimizer=optimizer, classifier_optimizer=optimizer)
     kind = INPUTS[input]
     rows = np.random.default_rng(0).random((count, kind.planes, kind.length), np.float32)
     index = np.arange(count)
@@ -188,6 +190,13 @@ def require_agreement(ours, theirs, tolerance):
     pairs = zip(our_network.state_dict().values(), their_network.state_dict().values(), strict=True)
     gap = max((a - b).abs().max().item() for a, b in pairs)
     assert gap < tolerance, f"the weights differ by {gap}"
+
+
+def check_classifier(name, input, count):
+    """Adam makes a whole step of a zero gradient's rounding, so SGD checks the weights."""
+    ours, theirs = classifier_sides(name, input, (1, 1), count, matched=True)
+    np.testing.assert_allclose(ours()[0], theirs()[0], rtol=5e-5)
+    require_agreement(*classifier_sides(name, input, (1, 1), count, True, "sgd"), 5e-5)
 
 
 def check_gan():
@@ -215,8 +224,7 @@ def run(quick=False):
         rows = [compare("CWGAN-GP training", size, count, gan_sides(gan.critic_steps), repeats)]
         for name, input in PRESETS.items():
             preset = load_preset(name)
-            check = classifier_sides(name, input, (1, 1), 2 * preset.batch_size, matched=True)
-            require_agreement(*check, 5e-5)
+            check_classifier(name, input, 2 * preset.batch_size)
             epochs = preset.autoencoder_epochs, preset.classifier_epochs
             count = ROWS // 4 if quick else ROWS
             size = f"{count} rows, {epochs[0]} + {epochs[1]} epochs"

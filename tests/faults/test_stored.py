@@ -103,7 +103,9 @@ def test_absurd_contents_are_refused(folder, tmp_path, kind, name, value):
         section, _, field = name.rpartition("/")
         (description[section] if section else description)[field] = value
     safetensors.numpy.save_file(tensors, tmp_path / kind, {key: json.dumps(description)})
-    with pytest.raises(InputError, match="newer" if value == 99 else "damaged"):
+    with pytest.raises(
+        InputError, match="newer" if (name, value) == ("version", 99) else "damaged"
+    ):
         LOADERS[kind](tmp_path / kind)
 
 

@@ -38,13 +38,13 @@ def store(path, network, version, **fields):
 
 
 @pytest.mark.parametrize("count", [0, 1, 8, 40])
-def test_the_score_is_the_log_odds_of_the_jammers_classes(count):
+def test_the_score_is_the_log_odds_of_the_jammers_against_the_first_benign_class(count):
     model, rows = random_model(classes=CLASSES, centred=True), random_rows(count)
     model.network.head[-1].weight.data *= 1000  # beyond what exp can hold
     scores, chances = model.score_and_classify(rows)
     assert (scores.shape, chances.shape) == ((count,), (count, 4))
     logits = model.network(torch.from_numpy(rows)).detach().numpy()
-    odds = logsumexp(logits[:, ::2], axis=1) - logsumexp(logits[:, 1::2], axis=1)
+    odds = logsumexp(logits[:, ::2], axis=1) - logits[:, 1]
     np.testing.assert_allclose(scores, odds, atol=1e-3)
     np.testing.assert_allclose(chances, log_softmax(logits, axis=1), atol=1e-3)
     np.testing.assert_array_equal(model.score(rows), scores)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from nrwatch.detection.baseline import BeamKey, beam_key, decibels, near_dc
 from nrwatch.detection.detector import Detector, DetectorConfig
-from nrwatch.detection.events import Event, Incident
+from nrwatch.detection.events import Event, Incident, Verdict
 from nrwatch.detection.profile import Profile
 from nrwatch.errors import InputError
 from nrwatch.receiver import Observation, SearchConfig
@@ -14,6 +14,7 @@ from nrwatch.receiver.snippet import CARRIERS
 
 MIN_SSBS = 20  # of a beam: 0.4 s at the usual period
 MIN_SINR_DB = 3.0
+_GATED_SINR_DB = 17.0  # noise on the SSBs alone that leaves less is not put down to far cells
 _STRONGEST_SPURS_DB = 10.0  # over one element of the cell; the detector allows a radio more
 
 
@@ -32,6 +33,7 @@ class _Tally:
     count: int = 0
     found: int = 0
     decoded: int = 0
+    unsure: int = 0
     signal: float = 0.0
     noise: float = 0.0
     tones: float = 0.0  # away from DC
@@ -53,6 +55,8 @@ class _Tally:
             return f"only {self.decoded} of its {self.count} SSBs were found and decoded"
         if decibels(self.signal / (self.noise or 1e-300)) < MIN_SINR_DB:
             return f"its SINR is only {decibels(self.signal / self.noise):.1f} dB"
+        if 3 * self.unsure > self.count:
+            return f"{self.unsure} of its {self.count} SSBs are not clear"
         if decibels((self.tones - len(CARRIERS) * self.noise) / self.signal) > _STRONGEST_SPURS_DB:
             return "its SSBs hold a tone away from DC"
         return None
@@ -67,7 +71,11 @@ def calibrate(
     incidents: list[Incident] = []
 
     def note(events: list[Event]) -> None:
-        incidents.extend(event for event in events if isinstance(event, Incident))
+        for event in events:
+            if isinstance(event, Incident):
+                incidents.append(event)
+            elif isinstance(event, Verdict):
+                tallies[beam_key(event.observation)].unsure += event.verdict == "unsure"
 
     for batch in batches:
         for observation in batch:
@@ -85,6 +93,9 @@ def calibrate(
         doubts.append(f"on PCI {key[2]}, beam {key[3]}, {weakness}")
     profile = detector.profile(search.rate_hz, search.frequency_hz, least_ssbs=0)
     learnt = profile.baselines if profile else {}
+    own = learnt.get(key)
+    if own and own.ssb_only > 0.5 and decibels(own.signal_power / own.unit) < _GATED_SINR_DB:
+        doubts.append(f"on PCI {key[2]}, beam {key[3]}, noise is gated onto the SSBs")
     baselines = {key: each for key, each in learnt.items() if tallies[key].found >= MIN_SSBS}
     if not (profile and baselines):
         if best.count >= MIN_SSBS and doubts:

@@ -20,7 +20,7 @@ from nrwatch.detection.residual import (
     shares_pss,
     usual_pss_gain,
 )
-from nrwatch.receiver.channel import NOISE_SHARE, OCCUPIED
+from nrwatch.receiver.channel import NOISE_SHARE, OCCUPIED, middle
 from nrwatch.receiver.snippet import CARRIERS
 from nrwatch.receiver.types import Observation
 
@@ -194,7 +194,7 @@ class Baseline:
         self.colour = self.colour + weight * (clean.raw / clean.residual.level - self.colour)
         if self.count < 16 or self.count % 16 == 0:
             # Only the product of colour and level is measured, so the two would drift apart.
-            self.colour = self.colour / np.float32(_middle((self.colour / NOISE_SHARE).mean(0)))
+            self.colour = self.colour / np.float32(middle((self.colour / NOISE_SHARE).mean(0)))
             self._whitening = None
         if o.prefix_power:
             miss = math.log(o.prefix_power / (clean.residual.level * clean.unit)) - self.prefix_mean
@@ -298,7 +298,7 @@ def first_guess(
 
 def learn(observations: Sequence[Observation]) -> Baseline:
     """A baseline from `MIN_SSBS` or more clean SSBs of one beam, in order of time."""
-    baseline = first_guess(observations, _middle(np.array([noise_left(o) for o in observations])))
+    baseline = first_guess(observations, middle(np.array([noise_left(o) for o in observations])))
     for o in observations:
         comparison = baseline.compare(o)
         baseline.follow(o, comparison)
@@ -309,14 +309,10 @@ def learn(observations: Sequence[Observation]) -> Baseline:
 def _lines(grid: NDArray[np.complex64]) -> tuple[Floats, float]:
     """The mean power on each subcarrier, and the median of those."""
     columns: Floats = power(grid).mean(axis=0)
-    return columns, _middle(columns) + 1e-12
+    return columns, middle(columns) + 1e-12
 
 
 def _widened(lines: Floats) -> Floats:
     """Room for each line to double, and to move by a subcarrier."""
     wide: Floats = np.convolve(lines, np.full(3, 2, np.float32), "same").astype(np.float32)
     return wide
-
-
-def _middle(values: NDArray[np.floating]) -> float:
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])

@@ -123,11 +123,11 @@ class Carrier:
         moving = (_controlled(np.log(each), np.log(powers)) for each in (floors, levels))
         carrier.filter.past.agc = alone and all(moving)
         for key, seen in by_beam.items():
-            baseline = first_guess(seen, carrier.unit, peak)
+            baseline = first_guess(seen, unit, peak)
             unknown = 0.0 if seen[-1].neighbours else float(plateaus)
             baseline.false_plateau = false_plateau / unit
             baseline.ssb_only = max(1 - 1.25 * elsewhere / unit, 0.0)
-            baseline.traffic_peak = DATA_GAIN * unknown / carrier.unit
+            baseline.traffic_peak = DATA_GAIN * unknown / unit
             # Under automatic gain control, only the SINR shows the fading.
             if carrier.filter.past.agc:
                 sinr = Fading.of(np.array([o.signal_power / _floor(o) + 0.01 for o in seen]))
@@ -167,9 +167,10 @@ class Carrier:
         now_s = readings[-1].observation.time_s
         for each in seen:
             each.beam.recent.note(each.reading, each.shape, each.beam.baseline)
-        windows = self._windows(seen, now_s)
+        ranked = sorted(seen, key=lambda each: -each.beam.baseline.signal_power)
+        windows = self._windows(ranked, now_s)
         if windows:
-            self._step(seen, windows, now_s)
+            self._step(ranked, windows, now_s)
         belief, verdicts = self._belief, []
         assert belief
         sure = belief.log_odds > threshold
@@ -181,7 +182,7 @@ class Carrier:
         self._remember(seen, belief, now_s)
         return verdicts, self._finding(belief) if sure and windows else None
 
-    def _windows(self, seen: list[_Seen], now_s: float) -> list[_Seen]:
+    def _windows(self, ranked: list[_Seen], now_s: float) -> list[_Seen]:
         """The SSBs to go by, strongest first. Those of weak cells lie under the others' traffic."""
         cells: dict[int, float] = {}
         for (pci, _), beam in self.beams.items():
@@ -189,14 +190,14 @@ class Carrier:
                 cells[pci] = max(beam.baseline.signal_power, cells.get(pci, 0.0))
         least = max(cells.values()) * _WEAK_CELL * (self._belief is not None)
         windows: list[_Seen] = []
-        for each in sorted(seen, key=lambda each: -each.beam.baseline.signal_power):
+        for each in ranked:
             if cells[each.reading.observation.pci] >= least and _window(windows, each) is None:
                 windows.append(each)
         return windows
 
-    def _step(self, seen: list[_Seen], windows: list[_Seen], now_s: float) -> None:
+    def _step(self, ranked: list[_Seen], windows: list[_Seen], now_s: float) -> None:
         cells: dict[int, _Seen] = {}
-        for each in sorted(seen, key=lambda each: -each.beam.baseline.signal_power):
+        for each in ranked:
             cells.setdefault(each.reading.observation.pci, each)
         strongest = list(cells.values())[:_CELLS]
         belief = self._belief = self.filter.step(
@@ -207,7 +208,7 @@ class Carrier:
         self.unit *= belief.floor
         for beam in self.beams.values():
             beam.baseline.rescale(belief.floor, belief.gain)
-        for each in seen:
+        for each in ranked:
             each.floor = belief.floor
         for each, changes in zip(strongest, belief.changes, strict=True):
             each.changes = changes
@@ -244,7 +245,7 @@ class Carrier:
     def _remember(self, seen: list[_Seen], belief: Belief, now_s: float) -> None:
         """Learn from the SSBs that have stayed above suspicion for long enough."""
         self._history += seen
-        while self._history[0].reading.observation.time_s < now_s - _HISTORY_S:
+        while _time_s(self._history[0]) < now_s - _HISTORY_S:
             self._history.popleft()
         self._unlearnt += seen
         # The last few before a step in gain was believed were measured against the old gain.

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from nrwatch.detection.baseline import PREFIX_STD, Baseline, Reading, near_dc
 from nrwatch.detection.events import Reason
 from nrwatch.detection.recent import Recent
-from nrwatch.detection.scorers import KINDS, Shape
+from nrwatch.detection.scorers import Shape
+from nrwatch.models.classes import JAMMERS
 
 Doubles = NDArray[np.float64]
 
@@ -40,9 +41,9 @@ _FIRST_TRAFFIC = 0.3  # a factor on those, above what the site is known to have
 # That a flat jammer's level has just moved: where the gain is steady, and where it may have.
 _MOVING_JAMMER, _MOVING_WITH_GAIN = 0.6, 0.1
 _OFDM, _PARTIAL_BAND, _PULSED, _FALSE_PSS = map(
-    KINDS.index, ("ofdm", "partial_band", "pulsed", "false_pss")
+    JAMMERS.index, ("ofdm", "partial_band", "pulsed", "false_pss")
 )
-_LIKE_SYMBOLS = [KINDS.index(k) for k in ("barrage", "partial_band", "pulsed", "gated", "ofdm")]
+_LIKE_SYMBOLS = [JAMMERS.index(k) for k in ("barrage", "partial_band", "pulsed", "gated", "ofdm")]
 _USUAL_SHAPES = 100.0
 _FAINT_JAMMER = 0.2  # the chance that a jammer shows only in the residual's shape
 _LOST_WITH_OFDM, _LOST_WITHOUT = 0.5, 0.15  # that a lost SSB's window is still in the wrong place

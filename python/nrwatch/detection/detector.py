@@ -206,9 +206,10 @@ class Detector:
                 v if learnt or v.verdict != "clear" else Verdict(v.observation, v.score, "learning")
                 for v in judged
             ]
-            self._revise(finding.hits if finding else [])
-            if finding and (alarms := self._incidents.add(id(carrier), finding, period[-1].time_s)):
-                self._outages.jammed_since(finding.start_s)
+            if finding:
+                self._revise(finding.hits)
+                if alarms := self._incidents.add(id(carrier), finding, period[-1].time_s):
+                    self._outages.jammed_since(finding.start_s)
         verdicts.sort(key=lambda verdict: verdict.observation.time_s)
         return [event for verdict in verdicts if tell for event in self._tell(verdict)] + alarms
 

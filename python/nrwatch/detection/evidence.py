@@ -10,7 +10,7 @@ from nrwatch.detection.baseline import BeamKey, beam_key, decibels
 from nrwatch.detection.events import CellHit, Phase, Pictures, Severity
 from nrwatch.detection.kinds import INTERMITTENT, Hit, band, classify, likeliest
 from nrwatch.detection.pictures import draw
-from nrwatch.detection.scorers import KINDS
+from nrwatch.models.classes import JAMMERS
 from nrwatch.nr.grid import SYNC
 from nrwatch.receiver.channel import NOISE_SHARE
 
@@ -100,7 +100,7 @@ class _Phase:
         usual = float(sums.excess.mean()) / sums.count
         change_db = abs(decibels(max(float(hit.excess.mean()), 1e-9) / max(usual, 1e-9)))
         return change_db > _PHASE_DB or (
-            kinds[0] != kinds[1] and hit.shape.kinds[KINDS.index(kinds[0])] < 0.02
+            kinds[0] != kinds[1] and hit.shape.kinds[JAMMERS.index(kinds[0])] < 0.02
         )
 
     def summary(self, end_s: float) -> Summary:

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from nrwatch.detection import waveform
 from nrwatch.detection.baseline import Comparison
-from nrwatch.detection.scorers import KINDS, Shape
+from nrwatch.detection.scorers import Shape
+from nrwatch.models.classes import JAMMERS
 from nrwatch.receiver.channel import NOISE_SHARE
 from nrwatch.receiver.types import Observation
 
@@ -54,11 +55,11 @@ def band(excess: NDArray[np.float64]) -> tuple[int, int]:
 
 
 def likeliest(hits: Sequence[Hit]) -> str:
-    """The shape that the CAE sees in most of these SSBs: one of `KINDS`."""
+    """The shape that the CAE sees in most of these SSBs: one of `JAMMERS`."""
     chances = np.array([hit.shape.kinds for hit in hits])
     chances[:, 0] += [hit.shape.traffic * (hit.traffic_power > hit.noise_power) for hit in hits]
     chances /= chances.sum(axis=1, keepdims=True)
-    return KINDS[int(np.log(chances + 0.01).sum(axis=0).argmax())]
+    return JAMMERS[int(np.log(chances + 0.01).sum(axis=0).argmax())]
 
 
 def _unevenness(grid: NDArray[np.floating]) -> float:

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nrwatch.detection.baseline import Baseline, Reading
-from nrwatch.detection.scorers import KINDS, Shape
+from nrwatch.detection.scorers import Shape
+from nrwatch.models.classes import JAMMERS
 
 _KIND_CHANGE = 0.03  # the chance that a jammer changes its kind between two SSBs
 _LOST_SINR = 1.85  # 8 dB
 _STEADY = 0.16  # `Fading.slow_std` of a site that has no slow fading or shadowing
-_EVEN = np.full(len(KINDS) - 1, 1 / (len(KINDS) - 1))
+_EVEN = np.full(len(JAMMERS) - 1, 1 / (len(JAMMERS) - 1))
 
 
 @dataclass(slots=True)
@@ -29,7 +30,7 @@ class Recent:
     )
     plunged: bool = False  # whether it has just fallen by 4 dB or more
     # How much the traffic at this site has looked like each kind of jammer.
-    traffic_kinds: NDArray[np.float64] = field(default_factory=lambda: np.zeros(len(KINDS)))
+    traffic_kinds: NDArray[np.float64] = field(default_factory=lambda: np.zeros(len(JAMMERS)))
     _kinds: NDArray[np.float64] = field(default_factory=_EVEN.copy)
     _peak: float = -math.inf  # of the logarithm of the level, falling by 6 dB a second
     _average: float = 0.0  # of the logarithm of the level, and the last of those

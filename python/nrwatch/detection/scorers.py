@@ -13,15 +13,11 @@ from nrwatch.detection.baseline import Reading
 from nrwatch.detection.classical import CLASSICAL
 from nrwatch.detection.inputs import INPUTS
 from nrwatch.errors import InputError
+from nrwatch.models.classes import CLASSES, JAMMERS
 from nrwatch.models.tail import Tail
 
 SCORERS = ("cae", *CLASSICAL)
-KINDS = (
-    *("barrage", "partial_band", "tone", "multi_tone", "sweep"),
-    *("pulsed", "gated", "ofdm", "false_pss"),
-)
 SUSPECT_SHARE = 1e-3  # of clean SSBs that score above a scorer's threshold
-_CLASSES = ("clean", "traffic", "impulse", *KINDS)
 _MOST_LOG_ODDS = 10.0
 
 
@@ -31,7 +27,7 @@ class Shape(NamedTuple):
     flat: float  # white noise, at any level
     traffic: float
     impulse: float
-    kinds: NDArray[np.float64]  # of each of `KINDS`; the first, barrage, is white noise too
+    kinds: NDArray[np.float64]  # of each of `JAMMERS`; the first, barrage, is white noise too
     certain: float | None = None  # the chance of jamming, from a scorer that needs no backing
 
 
@@ -79,7 +75,7 @@ class NetworkScorer:
         self.tail = self._model.tail
         self.guarded = architecture.input == "residual"
         classes = self._model.classes
-        self.columns = [classes.index(name) for name in _CLASSES if name in classes]
+        self.columns = [classes.index(name) for name in CLASSES if name in classes]
 
     def score(self, readings: Sequence[Reading]) -> list[float]:
         rows = [self._row(reading) for reading in readings]
@@ -89,7 +85,7 @@ class NetworkScorer:
         return _finite(filled, readings, "the model")
 
     def classify(self, readings: Sequence[Reading]) -> tuple[list[float], NDArray[np.float64]]:
-        """The scores of readings that have a comparison, and the chance of each of `_CLASSES`."""
+        """The scores of readings that have a comparison, and the chance of each of `CLASSES`."""
         scores, logs = self._model.score_and_classify(np.array([*map(self._row, readings)]))
         chances = np.exp(logs[:, self.columns].astype(np.float64))
         return _finite(scores.tolist(), readings, "the model"), chances
@@ -133,7 +129,7 @@ class Assessor:
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
         self.threshold = scorer.tail.threshold(SUSPECT_SHARE)
-        self._knows_shapes = len(getattr(scorer, "columns", ())) == len(_CLASSES)
+        self._knows_shapes = len(getattr(scorer, "columns", ())) == len(CLASSES)
 
     def assess(self, readings: Sequence[Reading]) -> list[Judgement]:
         """Of readings that have a comparison."""
@@ -147,7 +143,7 @@ class Assessor:
         log_odds = (score - self.threshold) / (self.scorer.tail.scale or 1e-9)
         chance = 1 / (1 + math.exp(-min(max(log_odds, -_MOST_LOG_ODDS), _MOST_LOG_ODDS)))
         certain = None if self.scorer.guarded else chance
-        return Shape(1.0, 0.5, 0.5, np.r_[1.0, np.full(len(KINDS) - 1, chance)], certain)
+        return Shape(1.0, 0.5, 0.5, np.r_[1.0, np.full(len(JAMMERS) - 1, chance)], certain)
 
 
 def _shape(chances: NDArray[np.float64]) -> Shape:

@@ -93,3 +93,8 @@ def fit(grid: Samples, sent: Samples) -> Fit:
     absorbed = energy(residual[1:]) * (grid[1:].size / _LATER_FREEDOM - 1)
     power = (energy(channel[1:]) - absorbed) / _LATER_COUNT
     return Fit(channel, residual, max(power, 0.0), left / (FREEDOM - 1), cfo)
+
+
+def middle(values: NDArray[np.floating]) -> float:
+    """The upper median, which is far quicker than `np.median` on a short array."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])

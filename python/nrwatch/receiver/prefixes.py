@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from nrwatch import _kernels
 from nrwatch.nr.numerology import CP_FRACTION, SSB_SUBCARRIERS, SSB_SYMBOLS, symbol_start_s
+from nrwatch.receiver.channel import middle
 from nrwatch.receiver.types import CarrierLevels, Samples
 from nrwatch.receiver.window import Readable
 
@@ -156,7 +157,7 @@ class PrefixMeter:
         for fold in self._folds:
             fold.rows.clear()
         # A tone repeats at every timing.
-        ofdm = [each - _middle(each.real) - 1j * _middle(each.imag) for each in ofdm]
+        ofdm = [each - middle(each.real) - 1j * middle(each.imag) for each in ofdm]
         interference = _power(early * turn - late) * (unit / 2)
         total = _power(early[downlink]).mean(axis=0) * unit
         return CarrierMap(interference, total, ofdm, downlink)
@@ -251,7 +252,3 @@ def _whole(positions: Doubles) -> NDArray[np.int64]:
 def _power(values: NDArray[np.complexfloating]) -> Doubles:
     squared: Doubles = values.real**2 + values.imag**2
     return squared
-
-
-def _middle(values: Doubles) -> float:
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])

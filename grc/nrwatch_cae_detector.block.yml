@@ -66,7 +66,7 @@ documentation: |-
 
   Output:
     verdicts: a dictionary per SSB, with its score and verdict: learning, clear, unsure, jammed or lost.
-    incidents: a dictionary per alarm, incident, outage and stretch of clipping, and a summary at the end.
+    incidents: a dictionary per alarm, update, incident, outage and stretch of clipping, and a summary at the end.
 
   Parameters:
     Detector: the CAE, a classical detector, or your own: type its module:name.

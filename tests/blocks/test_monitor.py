@@ -14,7 +14,7 @@ from nrwatch.blocks.monitor import JammingMonitor, board
 from nrwatch.blocks.monitor.panel import Panel
 from nrwatch.blocks.monitor.style import LOOKS
 from nrwatch.detection import Detector, DetectorConfig
-from nrwatch.detection.events import Alarm, Gap, Incident, Phase, Verdict
+from nrwatch.detection.events import Alarm, Gap, Incident, Phase, Update, Verdict
 from nrwatch.receiver import Receiver, SearchConfig
 from nrwatch.sim import Cell, Jammer, Scene, Simulation
 
@@ -96,6 +96,9 @@ def test_unsure_a_reason_and_an_incident_with_no_cell_are_shown(app):
     assert shown.snapshot(0.7).detail.endswith("but for traffic")
     shown.add([Alarm(0.0, 0.7, "tone", math.nan, (), severity="critical")])
     assert shown.snapshot(0.7).detail == "Critical: tone, since 0.0 s"
+    shown.add([Update(0.0, 0.7, "partial_band", math.nan, (), severity="major")])
+    assert shown.snapshot(0.7).detail == "Major: partial band, since 0.0 s"
+    assert len(shown.snapshot(0.7).incidents) == 1
     phases = Phase(0.0, 0.3, "tone", math.nan), Phase(0.3, 0.7, "partial_band", math.nan)
     incident = Incident(
         0.0, 0.7, "tone", math.nan, (), 0, 1, False, 1, None, "critical", phases, True

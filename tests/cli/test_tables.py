@@ -4,7 +4,7 @@ import math
 
 from nrwatch.cli.output import Output
 from nrwatch.cli.tables import CellTable, Verdicts, describe_event
-from nrwatch.detection.events import Alarm, CellHit, Incident, Phase
+from nrwatch.detection.events import Alarm, CellHit, Incident, Phase, Update
 from nrwatch.io.events import to_record
 from nrwatch.receiver import SearchConfig
 
@@ -21,6 +21,13 @@ def test_an_incident_gives_its_severity_phases_and_end():
         "  phase     1.000 to   2.000 s  tone, SJR +12.0 dB",
         "  phase     2.000 to   3.000 s  barrage, SJR +3.0 dB",
     ]
+
+
+def test_an_update_is_one_line():
+    update = Update(0, 9, "barrage", -12, (CellHit(7, 0, (0,)),), severity="critical")
+    assert describe_event(to_record(update)).split() == (
+        ["update", "9.000", "s", "critical:", "barrage,", "SJR", "-12.0", "dB,", "PCI", "7"]
+    )
 
 
 def test_a_late_alarm_with_no_cell_is_told_and_counted(capsys):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from nrwatch.detection import Alarm, Clipping, Incident, Outage, Verdict
+from nrwatch.detection import Alarm, Clipping, Incident, Outage, Update, Verdict
 from nrwatch.evaluation.settings import Settings
 from nrwatch.evaluation.watch import watch
 from nrwatch.sim import Cell, Channel, Jammer, Scene
@@ -21,7 +21,7 @@ def run(duration_s, search=None, **changes):
     """The scene's verdicts on the first cell, and its other events."""
     events = list(watch(Settings(), replace(SITE, **changes), duration_s, search))
     verdicts = [e for e in events if isinstance(e, Verdict) and e.observation.pci == CELL.pci]
-    return verdicts, [e for e in events if not isinstance(e, Verdict | Alarm)]
+    return verdicts, [e for e in events if not isinstance(e, Verdict | Alarm | Update)]
 
 
 def span(incident):
@@ -91,6 +91,16 @@ def test_an_incident_has_its_phases_and_is_described_by_the_worst():
     ]
     assert [phase.sjr_db for phase in incident.phases] == pytest.approx([16, -10], abs=2)
     assert (incident.kind, incident.severity) == ("barrage", "critical")
+
+
+def test_a_jammer_that_changes_is_told_while_it_lasts():
+    jammers = Jammer("tone", 18, ((1.1, 1.7),)), Jammer("barrage", -12, ((1.7, 2.4),))
+    events = watch(Settings(), replace(SITE, jammers=jammers), 2.8)
+    alarm, update = (e for e in events if isinstance(e, Alarm | Update))
+    assert (type(alarm), alarm.kind, alarm.severity) == (Alarm, "tone", "minor")
+    assert (type(update), update.kind, update.severity) == (Update, "barrage", "critical")
+    assert (update.number, update.start_s) == (alarm.number, alarm.start_s)
+    assert 1.7 < update.time_s < 2.1
 
 
 @pytest.mark.parametrize(("sjr_db", "severity"), [(19, "minor"), (9, "major"), (-3, "critical")])

@@ -13,6 +13,7 @@ from nrwatch.detection.profile import MAX_BYTES, load_profile
 from nrwatch.errors import InputError
 from nrwatch.receiver import SearchConfig
 from nrwatch.sim import Cell, Jammer, Scene
+from nrwatch.sim.frontend import Frontend
 from nrwatch.training.observe import hinted, observe
 
 SCENE = Scene(3.84e6, 632.55e6, (Cell(pci=42),), snr_db=25)
@@ -52,11 +53,24 @@ def test_a_profile_comes_back_whole_and_needs_no_learning(path):
         (Jammer("tone", 10, tones=(40,)), "tone"),
         (Jammer("pulsed", 10), "pulsed"),
         (Jammer("gated", 10), "gated"),
-        (Jammer("false_pss", 10), "not clear"),
+        (Jammer("false_pss", 10), "false_pss"),
     ],
 )
 def test_a_jammed_recording_is_doubted(jammer, reason):
     assert reason in " ".join(calibration(replace(SCENE, jammers=(jammer,))).doubts)
+
+
+def test_a_strong_spur_that_was_forced_into_the_profile_is_clear_and_hides_no_jammer(tmp_path):
+    site = replace(SCENE, frontend=Frontend(spurs=((611e3, 28.0),)))
+    forced = calibrate([list(observe(site, 1.0))], hinted(site), 1.0, force=True)
+    assert "tone" in " ".join(forced.doubts)
+    (tmp_path / "site").write_bytes(forced.profile.to_bytes())
+    later = replace(site, seed=1, jammers=(Jammer("barrage", 5, ((0.8, 9),)),))
+    detector = Detector(DetectorConfig(profile=tmp_path / "site"))
+    events = detector.push(observe(later, 1.2)) + detector.flush(1.2)
+    (incident,) = (e for e in events if isinstance(e, Incident))
+    assert incident.start_s == pytest.approx(0.8, abs=0.05)
+    assert {event.verdict for event in events[:30]} == {"clear"}
 
 
 def test_too_little_is_refused():
@@ -74,7 +88,7 @@ def test_too_little_is_refused():
         (lambda data: data + bytes(MAX_BYTES), "limit"),
         (lambda data: safetensors.numpy.save({"a": np.ones(1)}), "not an nrwatch site profile"),
         (lambda data: data.replace(b'version\\": 2', b'version\\": 9'), "newer"),
-        (lambda data: data.replace(b"0.colour", b"0.colors"), "lacks"),
+        (lambda data: data.replace(b".colour", b".colors"), "lacks"),
         (lambda data: data[:-8] + b"\xff" * 8, "not finite"),
     ],
 )

@@ -9,11 +9,11 @@ import pytest
 
 from nrwatch.detection import Alarm, Incident, Outage, Verdict
 from nrwatch.evaluation import air, benign, incidents, weak
-from nrwatch.evaluation.floor import floor_db
 from nrwatch.evaluation.settings import LEAD_IN_S, Settings
 from nrwatch.evaluation.trial import Trial
 from nrwatch.io.captures import open_capture
 from nrwatch.sim import BENIGN, KINDS, Cell, Frontend, Jammer, Scene, Simulation
+from nrwatch.sim.floor import floor_db
 from sim.demodulator import grids_at
 
 CELL = Cell(traffic=1)

@@ -32,7 +32,7 @@ def run(samples, chunk=100_000):
     events = detector.push(heard + receiver.flush()) + detector.flush(END_S)
     found = ([e for e in events if isinstance(e, kind)] for kind in (Verdict, Incident, Outage))
     profile = detector.profile(RATE, None)
-    return *found, profile.baselines if profile else {}
+    return *found, profile.beams if profile else {}
 
 
 @cache
@@ -57,9 +57,10 @@ def test_bad_samples_are_an_outage_and_harm_nothing(value, part):
     assert (outage.start_s, outage.end_s) == pytest.approx((0.49, 0.79), abs=0.01)
     assert incident.kind == "barrage"
     assert incident.sjr_db == pytest.approx(usual_incident.sjr_db, abs=0.2)
-    for key, baseline in usual_baselines.items():
-        assert baselines[key].unit == pytest.approx(baseline.unit, rel=0.05)
-        assert baselines[key].signal_power == pytest.approx(baseline.signal_power, rel=0.05)
+    for key, beam in usual_baselines.items():
+        learnt, usual = baselines[key].baseline, beam.baseline
+        assert learnt.noise_power == pytest.approx(usual.noise_power, rel=0.05)
+        assert learnt.signal_power == pytest.approx(usual.signal_power, rel=0.05)
 
 
 def test_an_input_that_dies_early_in_learning_is_an_outage():

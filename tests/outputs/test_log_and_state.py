@@ -88,7 +88,9 @@ def test_metrics_give_reasons_and_the_latest_incident_though_it_has_no_cell():
     judge(status, "unsure", (0.5, 0.6))
     judge(status, "clear", (0.7,), "impulse")
     jammer = {"start": 0, "kind": "tone", "sjr_db": None, "severity": "critical"}
-    status.add(ALARM | jammer)
+    status.add(ALARM | jammer | {"severity": "minor"})
+    assert status.heartbeat(None)["severity"] == "minor"
+    status.add({"type": "update"} | jammer)
     assert status.heartbeat(None)["severity"] == "critical"
     status.add({"type": "incident", "phases": [{}, {}], "cut_short": True} | jammer)
     metrics = Metrics(str(free_port()), {"sensor": "a", "nrwatch": "1"}, status, dict)

@@ -65,6 +65,13 @@ def test_a_cut_log_keeps_its_open_alarm_and_its_runs_apart(tmp_path, records):
         assert text in page
 
 
+def test_an_update_describes_its_open_incident_and_is_not_another(tmp_path, records):
+    cut = records[: 1 + [r["type"] for r in records].index("alarm")]
+    page = report(tmp_path, [*cut, cut[-1] | {"type": "update", "kind": "sweep"}])
+    assert "no end for 1 incident" in page
+    assert "sweep" in page.lower()
+
+
 @pytest.mark.parametrize("middle", [[], [beat(1, learning=50)], [beat(1, lost=50)]])
 def test_a_blind_sensor_never_says_no_jamming(tmp_path, middle):
     page = report(tmp_path, [START, *middle, END])

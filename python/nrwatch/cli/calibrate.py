@@ -40,21 +40,20 @@ def run(args: argparse.Namespace) -> int:
         recordings, duration_s = [source.path], source.sample_count / source.rate_hz
     check_output(args.out, recordings)
 
-    from nrwatch.detection.baseline import decibels
-    from nrwatch.detection.calibration import calibrate
+    from nrwatch.detection.calibration import calibrate, complaint
+    from nrwatch.detection.residual import decibels
 
-    result = calibrate(_observe(source, search), search, duration_s)
+    result = calibrate(_observe(source, search), search, duration_s, args.force)
     if result.doubts:
-        complaint = f"the recording looks jammed: {'; '.join(result.doubts)}"
         if not args.force:
-            raise InputError(f"{complaint} (--force saves it anyway)")
-        print(f"nrwatch: {complaint}", file=sys.stderr)
+            raise InputError(f"{complaint(result.doubts)} (--force saves it anyway)")
+        print(f"nrwatch: {complaint(result.doubts)}", file=sys.stderr)
     with atomic_write(args.out) as file:
         file.write(result.profile.to_bytes())
-    for (offset_hz, scs_hz, pci, index), baseline in sorted(result.profile.baselines.items()):
+    for (offset_hz, scs_hz, pci, index), beam in sorted(result.profile.beams.items()):
         print(
             f"PCI {pci}, beam {index}, {scs_hz // 1000} kHz, {offset_hz / 1e6:+.3f} MHz: "
-            f"SNR {decibels(baseline.snr * baseline.mean_signal):.1f} dB"
+            f"SNR {decibels(beam.baseline.signal_power / beam.baseline.noise_power):.1f} dB"
         )
     return 0
 

@@ -120,10 +120,10 @@ def describe_event(record: Record) -> str:
     pcis = ",".join(str(cell["pci"]) for cell in record["cells"])
     hit = f"PCI {pcis}" if pcis else "no cell found"
     jammer = f"{record['severity']}: {jammer_text(record)}, {hit}"
-    if record["type"] == "alarm":
-        late = record["time"] - record["start"] > _LATE_S
+    if record["type"] in ("alarm", "update"):
+        late = record["type"] == "alarm" and record["time"] - record["start"] > _LATE_S
         began = f", began at {record['start']:.3f} s" if late else ""
-        return f"alarm     {record['time']:7.3f} s{'':11}  {jammer}{began}"
+        return f"{record['type']:10}{record['time']:7.3f} s{'':11}  {jammer}{began}"
     line = f"incident  {_span(record)}  {jammer}"
     if pcis:
         line += ", PBCH still decodes" if record["pbch_ok"] else ", PBCH lost"

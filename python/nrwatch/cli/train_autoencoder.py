@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
     if trained.model.tail == Tail():
         notes.append(
             f"Only {summary['clean']} clean rows were held out, and calibration needs "
-            f"{MIN_SCORES}: the detector will use gamma = 0.5, whatever its false-alarm setting."
+            f"{MIN_SCORES}: the detector will use gamma = 0.5 as its threshold."
         )
     if (dataset.source == GENERATED).any():
         notes.append("If the generator saw the held-out SSBs, these metrics are too kind.")

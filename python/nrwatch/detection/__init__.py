@@ -9,6 +9,7 @@ from nrwatch.detection.events import (
     Incident,
     Outage,
     Phase,
+    Update,
     Verdict,
 )
 
@@ -22,5 +23,6 @@ __all__ = [
     "Incident",
     "Outage",
     "Phase",
+    "Update",
     "Verdict",
 ]

@@ -1,14 +1,19 @@
 """A site profile from a recording of clean air, and the reasons to refuse one."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from nrwatch.detection.baseline import BeamKey, beam_key, decibels, near_dc
+import numpy as np
+
+from nrwatch.detection.baseline import BeamKey, beam_key
 from nrwatch.detection.detector import Detector, DetectorConfig
 from nrwatch.detection.events import Event, Incident, Verdict
 from nrwatch.detection.profile import Profile
+from nrwatch.detection.residual import decibels, near_dc
 from nrwatch.errors import InputError
+from nrwatch.models.recurrent import LAGS, Belief, Doubles
 from nrwatch.receiver import Observation, SearchConfig
 from nrwatch.receiver.snippet import CARRIERS
 
@@ -36,6 +41,7 @@ class _Tally:
     unsure: int = 0
     signal: float = 0.0
     noise: float = 0.0
+    floor: float = 0.0  # in the rest of the carrier
     tones: float = 0.0  # away from DC
 
     def add(self, o: Observation) -> None:
@@ -45,6 +51,7 @@ class _Tally:
             self.decoded += 1
             self.signal += o.signal_power
             self.noise += o.noise_power - o.neighbour_power - o.tone_power
+            self.floor += o.carrier.floor_power if o.carrier else o.noise_power
             if o.tone_power:
                 powers = abs(o.residual[:, ~near_dc(o)].astype(complex)) ** 2
                 self.tones += min(o.tone_power, float(powers.mean())) * len(CARRIERS)
@@ -55,6 +62,8 @@ class _Tally:
             return f"only {self.decoded} of its {self.count} SSBs were found and decoded"
         if decibels(self.signal / (self.noise or 1e-300)) < MIN_SINR_DB:
             return f"its SINR is only {decibels(self.signal / self.noise):.1f} dB"
+        if self.noise > 2 * self.floor and decibels(self.signal / self.noise) < _GATED_SINR_DB:
+            return "noise is gated onto the SSBs"
         if 3 * self.unsure > self.count:
             return f"{self.unsure} of its {self.count} SSBs are not clear"
         if decibels((self.tones - len(CARRIERS) * self.noise) / self.signal) > _STRONGEST_SPURS_DB:
@@ -62,11 +71,26 @@ class _Tally:
         return None
 
 
+def complaint(doubts: Iterable[str]) -> str:
+    return f"the recording looks jammed: {'; '.join(doubts)}"
+
+
+def _all_clean(inputs: Doubles, regressors: Doubles) -> Belief:
+    return Belief([-math.inf] * LAGS, -math.inf, np.zeros(2))
+
+
 def calibrate(
-    batches: Iterable[list[Observation]], search: SearchConfig, duration_s: float
+    batches: Iterable[list[Observation]],
+    search: SearchConfig,
+    duration_s: float,
+    force: bool = False,
 ) -> Calibration:
-    """Learn from all that a receiver saw in `duration_s`. Raises InputError if it is too little."""
+    """Learn from all that a receiver saw in `duration_s`. Raises InputError if it is too little.
+
+    With `force`, the SSBs that look jammed are learnt from too.
+    """
     detector = Detector(DetectorConfig(learning_s=min(1.0, duration_s / 2)))
+    learner = Detector(network=lambda: _all_clean) if force else detector
     tallies: dict[BeamKey, _Tally] = defaultdict(_Tally)
     incidents: list[Incident] = []
 
@@ -81,6 +105,8 @@ def calibrate(
         for observation in batch:
             tallies[beam_key(observation)].add(observation)
         note(detector.push(batch))
+        if force:
+            learner.push(batch)
     note(detector.flush(duration_s))
 
     if not tallies:
@@ -91,17 +117,14 @@ def calibrate(
     ]
     if weakness := best.weakness():
         doubts.append(f"on PCI {key[2]}, beam {key[3]}, {weakness}")
-    profile = detector.profile(search.rate_hz, search.frequency_hz, least_ssbs=0)
-    learnt = profile.baselines if profile else {}
-    own = learnt.get(key)
-    if own and own.ssb_only > 0.5 and decibels(own.signal_power / own.unit) < _GATED_SINR_DB:
-        doubts.append(f"on PCI {key[2]}, beam {key[3]}, noise is gated onto the SSBs")
-    baselines = {key: each for key, each in learnt.items() if tallies[key].found >= MIN_SSBS}
-    if not (profile and baselines):
+    profile = learner.profile(search.rate_hz, search.frequency_hz, least_ssbs=0)
+    learnt = profile.beams if profile else {}
+    beams = {key: each for key, each in learnt.items() if tallies[key].found >= MIN_SSBS}
+    if not (profile and beams):
         if best.count >= MIN_SSBS and doubts:
-            raise InputError(f"the recording looks jammed: {'; '.join(doubts)}")
+            raise InputError(complaint(doubts))
         raise InputError(
             f"the recording is too short: its best beam is found {best.found} times, and "
             f"a profile needs {MIN_SSBS}. Record 2 s or more"
         )
-    return Calibration(replace(profile, baselines=baselines), tuple(doubts))
+    return Calibration(replace(profile, beams=beams), tuple(doubts))

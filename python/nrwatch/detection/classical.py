@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nrwatch.detection.baseline import Comparison, Reading, decibels
-from nrwatch.detection.residual import LEVEL_STD, SHAPES, power
+from nrwatch.detection.baseline import Comparison, Reading
+from nrwatch.detection.residual import LEVEL_STD, SHAPES, decibels, power
 from nrwatch.models.tail import Tail
 from nrwatch.receiver.channel import NOISE_SHARE, OCCUPIED
 from nrwatch.receiver.types import Observation
@@ -19,8 +19,7 @@ _BLOCK_FREEDOM = _FIT_SHARE.reshape(4, 20, 12).sum(axis=(0, 2))
 
 def total_power(observation: Observation, comparison: Comparison) -> float:
     """The power in all 960 elements, in dB over the beam's mean."""
-    noise = comparison.unit * comparison.expected
-    usual = _OCCUPIED_SHARE * comparison.signal_power + noise
+    usual = _OCCUPIED_SHARE * comparison.signal_power + comparison.expected
     return decibels(float(power(observation.grid.astype(np.complex128)).mean()) / usual)
 
 

@@ -3,29 +3,29 @@
 import copy
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nrwatch.detection.baseline import Baseline, BeamKey
-from nrwatch.detection.carrier import Carrier
+from nrwatch.detection.baseline import beam_key
+from nrwatch.detection.carrier import Carrier, Seen
 from nrwatch.detection.events import Event, Gap, Probe, Verdict
+from nrwatch.detection.filter import Filter
 from nrwatch.detection.incidents import Incidents
-from nrwatch.detection.kinds import Hit
 from nrwatch.detection.outages import Outages
-from nrwatch.detection.profile import Profile, load_profile
+from nrwatch.detection.profile import Profile, StoredBeam, load_profile
 from nrwatch.detection.scorers import Assessor, Scorer, make_scorer
-from nrwatch.detection.transitions import ONSET_COST, PERIOD_S
 from nrwatch.errors import InputError
+from nrwatch.models.recurrent import Network, Recurrent, log_odds_threshold
+from nrwatch.nr.numerology import USUAL_PERIOD_S as PERIOD_S
 from nrwatch.receiver.continuity import RETUNINGS
 from nrwatch.receiver.types import Observation
 
 _RECEIVER_LAG_S = 0.01  # an SSB comes out of the receiver at most this long after it went in
 _HINDSIGHT_S = 0.5  # how long a verdict may wait to learn whether it began an incident
 _MAX_CARRIERS = 32
-_MAX_HELD = 4096  # SSBs, while a carrier is first learnt
 _LEARNT_SSBS = 15  # of a beam, before its baseline is worth keeping
-_CarrierKey = tuple[int, int]  # the SSB's frequency in kilohertz, and its spacing or 0 for probes
+_CarrierKey = tuple[int, int]  # the SSB's frequency in kilohertz, and its spacing
 
 
 @dataclass(frozen=True)
@@ -49,17 +49,23 @@ def _check_budget(per_day: float) -> None:
 
 
 class Detector:
-    """The events do not depend on how the observations are batched."""
+    """The events do not depend on how the observations are batched.
 
-    def __init__(self, config: DetectorConfig | None = None) -> None:
+    `network` makes the network of each carrier's filter.
+    """
+
+    def __init__(
+        self, config: DetectorConfig | None = None, network: Callable[[], Network] = Recurrent
+    ) -> None:
+        self._network = network
         self._config = config = config or DetectorConfig()
         self._assessor = Assessor(make_scorer(config.detector, config.model))
         self._budget = config.false_alarms_per_day
         self._profile = load_profile(config.profile) if config.profile else None
-        self._carriers: dict[_CarrierKey, Carrier] = {}
-        self._held: dict[_CarrierKey, list[Observation]] = {}  # of carriers not yet learnt
+        self._carriers: dict[_CarrierKey | None, Carrier] = {}  # None for the probes
         self._period: list[Observation] = []
-        self._waiting: deque[Verdict] = deque()  # from the first that hindsight may change
+        # SSBs from the first whose verdict hindsight may change, each with its carrier.
+        self._waiting: deque[tuple[Seen, Carrier]] = deque()
         self._since_s = 0.0  # from when the radio has had its tuning
         self._incidents = Incidents()
         self._outages = Outages()
@@ -82,14 +88,14 @@ class Detector:
         self, rate_hz: float, frequency_hz: float | None, least_ssbs: int = _LEARNT_SSBS
     ) -> Profile | None:
         """What has been learnt from clean air so far, or None if that is too little."""
-        baselines: dict[BeamKey, Baseline] = {}
-        periods_s: dict[BeamKey, float] = {}
-        for (_, scs_hz), carrier in self._carriers.items():
-            for beam in carrier.beams.values() if scs_hz else ():
-                if beam.key and beam.period_s and beam.baseline.signal_count >= least_ssbs:
-                    baselines[beam.key] = copy.deepcopy(beam.baseline)
-                    periods_s[beam.key] = beam.period_s
-        return Profile(rate_hz, frequency_hz, baselines, periods_s) if baselines else None
+        beams = {
+            beam_key(o): StoredBeam(*copy.deepcopy((c.baselines[beam], history)), o.period_s)
+            for c in self._carriers.values()
+            for beam, history in c.filter.histories.items()
+            if beam and (o := c.latest.get(beam)) and o.period_s
+            if c.baselines[beam].count > least_ssbs
+        }
+        return Profile(rate_hz, frequency_hz, beams) if beams else None
 
     def push(self, heard: Iterable[Observation | Event], now_s: float | None = None) -> list[Event]:
         """Judge the SSBs among `heard`, heed its gaps, and pass on whatever is not an SSB.
@@ -104,9 +110,11 @@ class Detector:
                 self._period.append(o)
                 continue
             if isinstance(item, Gap):
-                events += self._end_period() + self._release(math.inf)
+                events += self._end_period() + self._release(item.time_s, final=True)
                 if item.cause in RETUNINGS:
-                    events += self._stop(item.time_s) + self._outages.restart(item.time_s)
+                    events += self.flush(item.time_s)
+                    self._outages.restart(item.time_s)
+                    self._carriers.pop(None, None)
                     self._since_s = item.time_s
             events.append(item)
         return events if now_s is None else events + self._advance(now_s - _RECEIVER_LAG_S)
@@ -117,141 +125,66 @@ class Detector:
 
     def flush(self, end_s: float) -> list[Event]:
         """Close whatever is open, once the stream has ended."""
-        return self._end_period() + self._stop(end_s) + self._outages.flush(end_s)
+        return self._end_period() + self._close(end_s, final=True) + self._outages.flush(end_s)
 
     def _advance(self, now_s: float) -> list[Event]:
         """No SSB will come before `now_s`."""
-        if self._period and _number(now_s) <= _number(self._period[0].time_s):
+        if self._period and now_s // PERIOD_S <= self._period[0].time_s // PERIOD_S:
             return []
-        events, reached_s = self._end_period(), _number(now_s) * PERIOD_S
-        for key, held in list(self._held.items()):
-            if reached_s - held[0].time_s >= self._config.learning_s or len(held) > _MAX_HELD:
-                events += self._begin(key)
-        return events + self._close(min([reached_s, *(h[0].time_s for h in self._held.values())]))
+        return self._end_period() + self._close(now_s // PERIOD_S * PERIOD_S)
 
     def _end_period(self) -> list[Event]:
         period, self._period = self._period, []
-        events: list[Event] = []
-        by_carrier: dict[_CarrierKey, list[Observation]] = {}
+        by_carrier: dict[_CarrierKey | None, list[Observation]] = {}
         for o in period:
-            by_carrier.setdefault(self._key(o), []).append(o)
-        for key, observations in by_carrier.items():
-            if carrier := self._carriers.get(key) or self._from_profile(key, observations[0]):
-                events += self._judge(carrier, observations)
-                continue
-            self._held.setdefault(key, []).extend(observations)
-            for o in observations if self._config.live else ():
-                events += self._tell(self._unjudged(o))
-        return events
+            # The same carrier keeps its baselines at another tuning of the radio.
+            key = round(((o.centre_hz or 0.0) + o.ssb_offset_hz) / 1e3), o.scs_hz
+            by_carrier.setdefault(key if o.reported else None, []).append(o)
+        alarms: list[Event] = []
+        for place, observations in by_carrier.items():
+            carrier = self._carriers.get(place) or self._begin(place, observations[0])
+            seen = carrier.judge(observations, self._assessor)
+            self._waiting += [(each, carrier) for each in seen if place]
+            if finding := carrier.finding(log_odds_threshold(self._budget)):
+                if told := self._incidents.add(id(carrier), finding, observations[-1].time_s):
+                    self._outages.jammed_since(finding.start_s)
+                alarms += told
+        return self._release(period[-1].time_s) + alarms if period else []
 
-    def _key(self, o: Observation) -> _CarrierKey:
-        """The same carrier keeps its baselines at another tuning of the radio."""
-        return round(((o.centre_hz or 0.0) + o.ssb_offset_hz) / 1e3), o.scs_hz * o.reported
-
-    def _from_profile(self, key: _CarrierKey, o: Observation) -> Carrier | None:
-        profile = self._profile
-        if not (profile and o.reported) or key in self._held:
-            return None
-        moved_hz = o.centre_hz - profile.frequency_hz if o.centre_hz and profile.frequency_hz else 0
-        stored = {
-            beam: (copy.deepcopy(baseline), profile.periods_s[beam])
-            for beam, baseline in profile.baselines.items()
-            if abs(beam[0] - moved_hz - o.ssb_offset_hz) < 1e3 and beam[1] == o.scs_hz
-        }
-        return self._add(key, Carrier.stored(self._start_s(o), stored)) if stored else None
-
-    def _begin(self, key: _CarrierKey) -> list[Event]:
-        """Judge the SSBs that were held. If they span too little time, none is clear."""
-        held = self._held.pop(key)
-        if not (measured := [o for o in held if not o.blank]):
-            return (
-                []
-                if self._config.live
-                else [e for o in held for e in self._tell(self._unjudged(o))]
-            )
-        carrier = self._add(key, Carrier.begun(self._start_s(held[0]), measured))
-        last = measured[-1]
-        whole = last.time_s + last.period_s - measured[0].time_s > self._config.learning_s / 2
-        periods: dict[int, list[Observation]] = {}
-        for o in held:
-            periods.setdefault(_number(o.time_s), []).append(o)
-        events: list[Event] = []
-        for number, observations in periods.items():
-            # What another carrier saw may be the same jammer, which this one needs time to find.
-            events += self._close(number * PERIOD_S - _HINDSIGHT_S * (len(self._carriers) > 1))
-            events += self._judge(carrier, observations, not self._config.live, whole)
-        return events
-
-    def _add(self, key: _CarrierKey, carrier: Carrier) -> Carrier:
+    def _begin(self, key: _CarrierKey | None, first: Observation) -> Carrier:
+        """A cell takes over from the probes that came before it, unless it has stored baselines."""
+        # A cell takes a few periods to find, and counts as watched during those.
+        since_s = self._since_s if first.time_s - self._since_s < 5 * PERIOD_S else first.time_s
+        stored = copy.deepcopy(self._profile.at(first)) if self._profile and key else {}
+        probed = self._carriers.pop(None, None)
+        carrier = probed if probed and not stored else Carrier(Filter(self._network()), since_s)
+        carrier.begun_s = -math.inf if stored else first.time_s
+        for beam, each in stored.items():
+            carrier.baselines[beam], carrier.filter.histories[beam] = each.baseline, each.history
         if len(self._carriers) == _MAX_CARRIERS:
             del self._carriers[next(iter(self._carriers))]
-        self._carriers[key] = carrier
-        return carrier
+        return self._carriers.setdefault(key, carrier)
 
-    def _start_s(self, first: Observation) -> float:
-        """From when a carrier counts as watched: a cell takes a few periods to find."""
-        return self._since_s if first.time_s - self._since_s < 5 * PERIOD_S else first.time_s
-
-    def _judge(
-        self, carrier: Carrier, period: list[Observation], tell: bool = True, learnt: bool = True
-    ) -> list[Event]:
-        readings = [carrier.read(o) for o in period]
-        verdicts = [self._unjudged(r.observation) for r in readings if not r.comparison]
-        alarms: list[Event] = []
-        if readings := [reading for reading in readings if reading.comparison]:
-            # With a prior of this many jammers a day, these odds keep to the budget.
-            threshold = math.log(86400 / PERIOD_S / self._budget) - ONSET_COST
-            judged, finding = carrier.judge(readings, self._assessor.assess(readings), threshold)
-            verdicts += [
-                v if learnt or v.verdict != "clear" else Verdict(v.observation, v.score, "learning")
-                for v in judged
-            ]
-            if finding:
-                self._revise(finding.hits)
-                if alarms := self._incidents.add(id(carrier), finding, period[-1].time_s):
-                    self._outages.jammed_since(finding.start_s)
-        verdicts.sort(key=lambda verdict: verdict.observation.time_s)
-        return [event for verdict in verdicts if tell for event in self._tell(verdict)] + alarms
-
-    def _unjudged(self, o: Observation) -> Verdict:
-        return Verdict(o, self._assessor.scorer.tail.median, "learning" if o.found else "lost")
-
-    def _tell(self, verdict: Verdict) -> list[Event]:
-        self._waiting += [verdict] * verdict.observation.reported
-        return self._release(math.inf if self._config.live else verdict.observation.time_s)
-
-    def _revise(self, hits: list[Hit]) -> None:
-        """The SSBs that were in doubt while the evidence grew were jammed."""
-        touched = {id(hit.observation) for hit in hits if hit.touched}
-        for place, verdict in enumerate(list(self._waiting)):
-            if id(verdict.observation) in touched:
-                self._waiting[place] = Verdict(verdict.observation, verdict.score, "jammed")
-
-    def _release(self, now_s: float) -> list[Event]:
+    def _release(self, now_s: float, final: bool = False) -> list[Event]:
+        """Give the verdicts that are beyond doubt, or can wait no longer."""
         events: list[Event] = []
+        learning_s = self._config.learning_s / (1 if self._config.live else 2)
         while self._waiting:
-            verdict = self._waiting[0]
-            raised = verdict.reason or verdict.verdict in ("unsure", "lost")
-            if raised and now_s - verdict.observation.time_s < _HINDSIGHT_S:
+            seen, carrier = self._waiting[0]
+            state, learnt = seen.state, carrier.learnt_by(now_s - learning_s)
+            waits = now_s - seen.time_s < _HINDSIGHT_S + (0 if learnt else learning_s)
+            waits = waits and (seen.in_doubt or not learnt)
+            if waits and not (final or self._config.live or state == "jammed"):
                 break
             self._waiting.popleft()
+            state = "learning" if not learnt and state in ("clear", "unsure") else state
+            reason = seen.reason if state == "clear" else None
+            verdict = Verdict(seen.reading.observation, seen.score, state, reason)
             events += [*self._outages.add(verdict), verdict]
         return events
 
     def _close(self, now_s: float, final: bool = False) -> list[Event]:
         closed = self._incidents.tick(now_s, final)
         for carrier in self._carriers.values() if closed else ():
-            carrier.filter.forget(now_s)
-        return self._release(math.inf if closed or final else now_s) + closed
-
-    def _stop(self, time_s: float) -> list[Event]:
-        """Watching ends, for good or at this tuning."""
-        events: list[Event] = []
-        for key in list(self._held):
-            events += self._begin(key)
-        return events + self._close(time_s, final=True)
-
-
-def _number(time_s: float) -> int:
-    """Of the period that holds this time."""
-    return math.floor(time_s / PERIOD_S)
+            carrier.close(now_s)
+        return self._release(now_s, final) + closed

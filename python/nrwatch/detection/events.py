@@ -61,8 +61,8 @@ class Phase:
 
 
 @dataclass(frozen=True, slots=True)
-class Alarm:
-    """An incident has opened. `time_s` is when that was decided, `start_s` when it began."""
+class OpenIncident:
+    """An incident that goes on. It began at `start_s`, and this is its state at `time_s`."""
 
     start_s: float
     time_s: float
@@ -71,6 +71,16 @@ class Alarm:
     cells: tuple[CellHit, ...]
     number: int = 1  # within the run; its incident has the same
     severity: Severity = "minor"
+
+
+@dataclass(frozen=True, slots=True)
+class Alarm(OpenIncident):
+    """An incident has opened."""
+
+
+@dataclass(frozen=True, slots=True)
+class Update(OpenIncident):
+    """The jammer's kind or severity is no longer what the alarm, or the last update, said."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,4 +121,4 @@ class Clipping:
     share: float
 
 
-Event = Verdict | Alarm | Incident | Outage | Clipping | Gap | Clock | Level | Probe
+Event = Verdict | Alarm | Update | Incident | Outage | Clipping | Gap | Clock | Level | Probe

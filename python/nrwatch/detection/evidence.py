@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nrwatch.detection.baseline import BeamKey, beam_key, decibels
+from nrwatch.detection.baseline import BeamKey, beam_key
 from nrwatch.detection.events import CellHit, Phase, Pictures, Severity
 from nrwatch.detection.kinds import INTERMITTENT, Hit, band, classify, likeliest
 from nrwatch.detection.pictures import draw
+from nrwatch.detection.residual import decibels
 from nrwatch.models.classes import JAMMERS
 from nrwatch.nr.grid import SYNC
 from nrwatch.receiver.channel import NOISE_SHARE
@@ -53,7 +54,7 @@ class _BeamSums:
             self.lone_pss = o.false_pss_power * _PSS_SHARE / hit.signal_power
         if hit.touched:
             self.excess += hit.excess
-            taken = c.residual.pss_excess * c.residual.level * c.unit / hit.signal_power
+            taken = c.residual.pss_excess * c.residual.level * c.expected / hit.signal_power
             self.taken_for_pss += taken / NOISE_SHARE.size
             self.decoded += o.mib is not None
             if self.count % self._stride == 0:
@@ -114,9 +115,7 @@ class _Phase:
             )
         kind = classify(best.kept, best.count / best.spanned)
         jammer, pbch_ok = best.jammer_power(kind), 2 * best.decoded > best.count
-        usual = float(
-            np.median([(h.noise_power + h.traffic_power) / h.signal_power for h in best.kept])
-        )
+        usual = float(np.median([h.noise_power / h.signal_power for h in best.kept]))
         costly = jammer > 3 * usual and jammer + usual > 0.01  # 6 dB of SINR, leaving under 20
         severity: Severity = "critical" if jammer > 1 or not pbch_ok else SEVERITIES[costly]
         bands = {
@@ -160,6 +159,10 @@ class Evidence:
         for each in self._odd if differs or self.intermittent else [hit]:
             phase.add(each)
         self._odd.clear()
+
+    def latest(self, now_s: float) -> Summary:
+        """Of the phase that goes on."""
+        return self._phases[-1].summary(now_s)
 
     def summaries(self, end_s: float) -> list[Summary]:
         starts_s = [phase.start_s for phase in self._phases[1:] if phase.start_s < end_s]

@@ -1,260 +1,136 @@
-"""One filter for each carrier: a few hypotheses about the radio's gain and about jamming.
-
-Every 20 ms each hypothesis branches, by what the gain and a jammer may have done since. The
-branches are weighed by the SSBs, and the likeliest that differ are kept. So a wrong guess needs no
-repair: it loses later. docs/filter.md gives the equations, and the reason for each number.
-"""
+"""One filter for each carrier: each period's measurements in, and the odds of jamming out."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nrwatch.detection import fading
-from nrwatch.detection.causes import Explanation, Measured
-from nrwatch.detection.transitions import (
-    END_COST,
-    PERIOD_S,
-    SUSPECT,
-    Past,
-    branch,
-    first_hypotheses,
-)
+from nrwatch.detection.history import BEFORE, LAST, LEVEL, SIGNAL, SINR, USUAL, History
+from nrwatch.detection.measurements import TRACKED, Beam, Doubles, Measurement
+from nrwatch.models.recurrent import LAGS, Network
 
-Doubles = NDArray[np.float64]
-
-_MOST_EVIDENCE = 8.0  # from one period's residuals, so that no single event opens an incident
-_HIT, _MISS = 0.3, 0.7  # likelihoods, for a jammer that hits only some SSBs
-_MISS_IN_BURSTS = 0.85  # while the rest of the downlink shows that something is on
-# A jammer is steady noise, or has a shape, or hits only some SSBs. From each, the chance of each:
-_STYLE_CHANGE = np.array([[0.98, 0.01, 0.01], [5e-5, 0.98, 0.02], [5e-5, 0.02, 0.98]])
-_FLAT_SHAPE = 0.3  # that a shaped jammer looks flat
-_VANISH, _REAPPEAR = math.exp(-6), 0.05  # of a cell, in one period
-_FALSE_SYNC = 0.01  # that the PSS and SSS of a cell that is off the air seem to be there
-_TAILS = 5.0  # degrees of freedom of the fading's Student t
-_KEPT = 12  # hypotheses, and cells
-_HOPELESS = 30.0  # below the best log weight
-_MEMORY_S = 1.5  # of an episode that has not been reported
-
-
-class Cell(NamedTuple):
-    """The strongest beam of one cell, in one period. Powers are in the input's units."""
-
-    key: Hashable
-    fading: fading.Fading
-    mean_power: float
-    power: float | None  # None if it could not be measured
-    limit: float  # below which it could not have been
-    found: bool  # whether its PSS and SSS were there
-
-
-class Belief(NamedTuple):
-    """What the filter makes of one period."""
-
-    log_odds: float  # that there is an episode of jamming, now or just past
-    start_s: float  # of that episode, and of its last SSB
-    end_s: float
-    gain: float  # as factors on the last period's: by the best hypothesis, or by a likely episode
-    floor: float
-    gain_moved: bool
-    hit: list[float]  # for each SSB, the chance that it was jammed
-    benign: list[Doubles]  # for each SSB, the likelihood of each benign cause
-    changes: list[Doubles | None]  # for each cell, what its `Fading` can learn
+MAX_BEAMS = 128
+_CLEAN = -1.0  # the log odds, in hindsight, below which an SSB is learnt from
+_WEAK_BEAM = 0.3  # of the strongest: a period with none better has only that one's traffic to show
+_LEAST_GAIN_STEP = 0.7  # 3 dB
+_GAIN_ERROR = 0.5  # of the network's estimate, as a share of it
+_SILENT_S = 0.35  # over two of the longest periods
+# The inputs that are also averaged over the period's other beams.
+_POOLED = [
+    row * len(TRACKED) + TRACKED.index(name)
+    for row in (LAST, BEFORE)
+    for name in ("signal", "level", "prefix", "shaped")
+]
+_UNDER_A_JAMMER = [TRACKED.index("quiet"), TRACKED.index("floor")]  # where the noise may still show
 
 
 @dataclass(slots=True)
-class _Track:
-    histories: Doubles  # (hypotheses, 4) amplitudes with the gain taken out
-    absent: Doubles  # (hypotheses,) the chance that the cell is off the air
-    count: int
-    missed: float = 0.0
+class Step:
+    """One period, by its beams from the strongest down. Later periods revise its log odds."""
+
+    measurements: list[Measurement]
+    differences: list[Doubles]
+    log_odds: float = -math.inf
+    clean: bool | None = None  # None until it is too old to revise
+
+    @property
+    def time_s(self) -> float:
+        return self.measurements[0].time_s
 
 
 class Filter:
-    def __init__(self, past: Past) -> None:
-        self.past = past
-        self._hypotheses = first_hypotheses(past.start_s)
-        self._tracks: dict[Hashable, _Track] = {}
+    """`network` takes one step's inputs, and the regressors of the signal and the noise."""
 
-    def step(self, time_s: float, ssbs: Sequence[Measured], cells: Sequence[Cell]) -> Belief:
-        """Take in one period, whose last SSB is at `time_s`."""
-        past, tracks = self.past, [self._track(cell) for cell in cells]
-        quietest = min(ssbs, key=lambda ssb: ssb.level)
-        unusual = quietest.bursts and past.bursty < 0.2
-        past.bursts_s = min(past.bursts_s, time_s - PERIOD_S) if unusual else math.inf
-        h, parents = self._predict(time_s, quietest, cells[0], tracks[0])
-        floors = np.exp(h["floor"] - past.floor)
-        flags = past.agc, past.stepped, past.reported
-        explained = [ssb.explain(floors, h["var"] * ~h["jammed"], *flags) for ssb in ssbs]
-        bursts = past.bursts_s < time_s
-        moved = h["floor"] - self._hypotheses["floor"][parents]
-        plunged = quietest.plunged & (moved > -0.5)
-        hits = self._weigh_residuals(h, explained, _MISS_IN_BURSTS if bursts else _MISS, plunged)
-        h["end"] = np.where(h["jammed"] & (bursts | (hits.max(axis=0) > 0.5)), time_s, h["end"])
-        brief = ~h["jammed"] & (h["end"] - h["start"] < 1.5 * PERIOD_S)
-        h["start"][(brief | (time_s - h["end"] > _MEMORY_S)) & (not past.reported)] = math.nan
-        self._follow_floor(h, ssbs, explained)
-        # An error in a gain that is being held is already in the cells' past amplitudes.
-        var = np.where((h["regime"] == 0) & (moved == 0), 0, h["var"])
-        seen = [_weigh_cell(h, var, parents, *each) for each in zip(cells, tracks, strict=True)]
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self.histories: dict[Beam, History] = {}
+        self.steps: deque[Step] = deque(maxlen=LAGS)  # the latest last
+        self.since_start = False  # whether the latest jammer was on when watching began
+        self._shifts = np.zeros(2)  # of ln(signal) and ln(level), from the strongest beam's means
+        self._lead: Beam = None  # the strongest in the last step
+        self._count = 0
 
-        kept = _distinct(h)
-        h = self._hypotheses = h[kept]
-        h["weight"] -= h["weight"][0]
-        chances, episodes = np.exp(h["weight"]), ~np.isnan(h["start"])
-        log_odds = math.log((chances[episodes].sum() + 1e-30) / (chances[~episodes].sum() + 1e-30))
-        episode = int(episodes.argmax())
-        # An SSB is compared with the floor before a doubtful step, until the doubt is settled.
-        lead = episode if log_odds > SUSPECT else 0
-        changes = self._follow_cells(parents[kept], cells, tracks, [each[kept] for each in seen])
-        gain, floor = h["gain"][lead] - past.gain, h["floor"][lead] - past.floor
-        past.gain, past.floor = past.gain + gain, past.floor + floor
-        past.note(time_s, quietest, floor)
-        if log_odds < SUSPECT:
-            past.note_habits(h["gain"][0], h["regime"][0], quietest.bursts)
-        return Belief(
-            log_odds,
-            float(h["start"][episode]),
-            float(h["end"][episode]),
-            math.exp(gain),
-            math.exp(floor),
-            abs(h["gain"][0] - past.gain + gain) > 0.2 or h["regime"][0] > 0,
-            (hits[:, kept] @ (chances * h["jammed"]) / chances.sum()).tolist(),
-            [each.benign[:, kept[0]] for each in explained],
-            changes,
-        )
+    def step(self, measurements: Sequence[Measurement]) -> None:
+        """Take in one period, with one SSB of each beam. One with only weak beams is no step."""
+        self._make_room(measurements)
+        ranked = sorted(measurements, key=lambda m: -self._power(m.beam))
+        lead, heard_s = ranked[0], ranked[0].time_s - _SILENT_S
+        heard = (self._power(beam) for beam, h in self.histories.items() if h.time_s > heard_s)
+        if self._power(lead.beam) < _WEAK_BEAM * max(heard, default=0.0):
+            return
+        differences, inputs = zip(*(self.histories[m.beam].note(m) for m in ranked), strict=True)
+        weights = np.array([self._power(m.beam) for m in ranked[1:]]) / self._power(lead.beam)
+        others = np.array([each[_POOLED] for each in inputs[1:]]).reshape(-1, len(_POOLED))
+        pooled = weights @ others / (weights.sum() + 0.05), [math.log1p(weights.sum() * 10)]
+        levels = lead.tracked[_UNDER_A_JAMMER] - lead.tracked[LEVEL]
+        regressors = np.concatenate([*differences[0][:, [SIGNAL, LEVEL]], levels, [1.0]])
+        belief = self._network(np.concatenate([inputs[0], *pooled]), regressors)
 
-    def commit(self) -> None:
-        """The episode has been reported, so it is no longer in question."""
-        self.past.reported = True
-        self._keep(np.flatnonzero(~np.isnan(self._hypotheses["start"])))
+        self.steps.append(Step(ranked, list(differences)))
+        odds = belief.log_odds if lead.log_odds is None else self._scorers_odds()
+        for step, log_odds in zip(reversed(self.steps), odds, strict=False):
+            step.log_odds = log_odds
+        self.since_start = belief.since_start > 0
+        changes = differences[0][(USUAL, BEFORE), (SIGNAL, LEVEL)]
+        self._shifts = self._refined(belief.levels + changes, lead, changes[0])
+        for m in ranked if odds[0] < 0 else ():
+            self.histories[m.beam].note_sinr(m)
+        self._lead, self._count = lead.beam, self._count + 1
+        self._settle()
 
-    def forget(self, time_s: float) -> None:
-        """The reported episode is over."""
-        h, self.past.reported = self._hypotheses, False
-        h["weight"] -= END_COST * h["jammed"]
-        h["jammed"], h["start"], h["end"], h["since"] = False, math.nan, math.nan, time_s
+    def _refined(self, shifts: Doubles, lead: Measurement, signal_change: float) -> Doubles:
+        """The network's estimates of `_shifts`, held to what a change of gain can do.
 
-    def _keep(self, which: NDArray[np.intp]) -> None:
-        self._hypotheses = self._hypotheses[which]
-        for track in self._tracks.values():
-            track.histories, track.absent = track.histories[which], track.absent[which]
+        Most often the gain has not moved. Where it has, the cell's own power is a second estimate.
+        """
+        history = self.histories[lead.beam]
+        fading_var = 1.5 * history.spreads[1, SIGNAL] ** 2
+        skew = min(fading_var / 2, np.euler_gamma)  # of the mean power over the mean logarithm
+        # What the signal and the noise have both done is gain that the slow mean has yet to follow.
+        settled = sorted([0, *(history.means[BEFORE] - history.means[USUAL])[[SIGNAL, LEVEL]]])[1]
+        gain = shifts[0] - skew - settled
+        buried = math.exp(-lead.tracked[SINR]) / 20  # the jammer's share of the measured signal
+        gain *= gain**4 / (gain**4 + (_LEAST_GAIN_STEP + min(buried, 1)) ** 4)
+        network_var = (_GAIN_ERROR * gain) ** 2
+        weight = network_var / (network_var + fading_var + buried**2 + 1e-9)
+        gain += (signal_change - settled - gain) * weight
+        least_noise = -math.inf if self.since_start else min(gain, 0) * 1.1 - 0.05
+        return np.array([settled + gain + skew, max(shifts[1], least_noise)])
 
-    def _track(self, cell: Cell) -> _Track:
-        if cell.key not in self._tracks:
-            if len(self._tracks) == _KEPT:
-                del self._tracks[max(self._tracks, key=lambda key: self._tracks[key].missed)]
-            count, amplitude = len(self._hypotheses), cell.mean_power * math.exp(-self.past.gain)
-            histories = np.full((count, 4), math.sqrt(amplitude))
-            known = self.past.age and not self.past.periods
-            self._tracks[cell.key] = _Track(
-                histories, np.zeros(count), 100 if known else 5, max(self.past.age * known, 20)
-            )
-        return self._tracks[cell.key]
+    def _scorers_odds(self) -> list[float]:
+        """A scorer that needs no backing is believed, once two steps in a row agree."""
+        own = np.array([step.measurements[0].log_odds for step in reversed(self.steps)], float)
+        odds: list[float] = np.where(own > 0, np.convolve(own, np.ones(3))[1:-1], own).tolist()
+        return odds
 
-    def _predict(
-        self, time_s: float, ssb: Measured, cell: Cell, track: _Track
-    ) -> tuple[np.ndarray, NDArray[np.intp]]:
-        """Every branch that can still win, and the index of each one's parent."""
-        old, shown = self._hypotheses, None
-        if cell.power:
-            mean, std = cell.fading.predict(track.histories, track.missed)
-            mean = np.maximum(mean, std)
-            shown = math.log(cell.power) - old["gain"] - 2 * np.log(mean), (2 * std / mean) ** 2
-        h = branch(old, self.past, time_s, ssb, shown).ravel()
-        possible = np.flatnonzero(h["weight"] > -_HOPELESS - _MOST_EVIDENCE)
-        return h[possible], possible % len(old)
+    def _settle(self) -> None:
+        """Learn from the steps that are now old enough, if they were clean."""
+        learnt = max(self.histories[m.beam].count for m in self.steps[-1].measurements)
+        wait = min(LAGS - 1, 4 + max(self._count // 3, learnt // 2))  # short, while little is known
+        due = [step for step in [*self.steps][:-wait] if step.clean is None]
+        for step in due:
+            step.clean = step.log_odds < _CLEAN
+            for m, differences in zip(step.measurements, step.differences, strict=True):
+                if step.clean and m.beam in self.histories:
+                    self.histories[m.beam].follow(m, differences)
 
-    def _weigh_residuals(
-        self, h: np.ndarray, explained: list[Explanation], miss: float, plunged: NDArray[np.bool_]
-    ) -> Doubles:
-        """Returns (SSBs, hypotheses), the chance that each SSB was hit if there is a jammer."""
-        benign = np.array([each.benign.max(axis=0) for each in explained]) + 1e-12
-        noise = np.array([each.noise for each in explained]) + 1e-12
-        shaped = np.maximum(np.array([each.shaped for each in explained]), _FLAT_SHAPE * noise)
-        hit = _HIT * np.maximum(shaped, noise)
-        by_style = np.log([noise, shaped, hit + miss * benign]).sum(axis=1).T
-        # Noise that falls, with no fall in gain, is no longer the steady jammer that it was.
-        styles = np.where(plunged[:, None], h["style"] @ np.eye(3)[[1, 1, 2]], h["style"])
-        by_style += np.log(styles @ _STYLE_CHANGE)
-        with_jammer = np.logaddexp.reduce(by_style, axis=1)
-        h["style"] = np.exp(by_style - with_jammer[:, None])
-        evidence = np.where(h["jammed"], with_jammer, np.log(benign).sum(axis=0))
-        h["weight"] += np.maximum(evidence - evidence.max(), -_MOST_EVIDENCE)
-        hits: Doubles = 1 - h["style"][:, 2] * miss * benign / (hit + miss * benign)
-        return hits
+    def levels(self, beam: Beam) -> tuple[float, float]:
+        """A beam's residual with no jammer, and its mean power, at the radio's present gain."""
+        history = self.histories.get(beam) or self.histories[max(self.histories, key=self._power)]
+        signal, level = np.exp(history.means[(USUAL, BEFORE), (SIGNAL, LEVEL)] + self._shifts)
+        return float(level), float(signal)
 
-    def _follow_floor(
-        self, h: np.ndarray, ssbs: Sequence[Measured], explained: list[Explanation]
-    ) -> None:
-        """A Kalman update of the gain, from each SSB that noise alone explains."""
-        precision = shift = np.zeros(len(h))
-        for ssb, (benign, _, _, drift, share) in zip(ssbs, explained, strict=True):
-            quiet = benign[0] / (benign.max(axis=0) + 1e-12) * (benign[0] > 1e-4)
-            weight = quiet * ~h["jammed"] * share / ssb.level_var
-            precision, shift = precision + weight * share, shift + weight * drift
-        h["var"] /= 1 + h["var"] * precision
-        h["floor"] += h["var"] * shift
-        h["gain"] += h["var"] * shift
+    def _power(self, beam: Beam) -> float:
+        return math.exp(self.histories[beam].means[USUAL, SIGNAL])
 
-    def _follow_cells(
-        self,
-        parents: NDArray[np.intp],
-        cells: Sequence[Cell],
-        tracks: list[_Track],
-        absent: list[Doubles],
-    ) -> list[Doubles | None]:
-        for track in self._tracks.values():
-            track.histories, track.absent = track.histories[parents], track.absent[parents]
-        changes: list[Doubles | None] = []
-        for cell, track, chance in zip(cells, tracks, absent, strict=True):
-            changes.append(None)
-            track.absent = chance
-            if not cell.power:
-                track.missed += 1
-                continue
-            amplitudes = math.sqrt(cell.power) * np.exp(-self._hypotheses["gain"] / 2)
-            if not track.missed:
-                changes[-1] = fading.changes(track.histories[0], amplitudes[0])
-            track.count += 1
-            track.histories = fading.advance(track.histories, amplitudes, track.count)
-            if track.missed > 2:
-                track.histories[:, 1] = amplitudes
-            track.missed = 0
-        return changes
-
-
-def _weigh_cell(
-    h: np.ndarray, gain_var: Doubles, parents: NDArray[np.intp], cell: Cell, track: _Track
-) -> Doubles:
-    """Weigh each hypothesis by the cell's power. Returns the chance that the cell is absent."""
-    mean, std = (each[parents] for each in cell.fading.predict(track.histories, track.missed))
-    std = np.sqrt(std**2 + gain_var * mean**2 / 4)
-    absent = _VANISH + (1 - _VANISH - _REAPPEAR) * track.absent[parents]
-    amplitude = math.sqrt(cell.power or cell.limit) * np.exp(-h["gain"] / 2)
-    z = (amplitude - mean) / std
-    if cell.power:
-        density = np.log(amplitude / std) - (_TAILS + 1) / 2 * np.log1p(z**2 / _TAILS)
-        h["weight"] += np.log1p(-absent) + density
-        return np.zeros(len(h))
-    hidden = (1 - absent) * (1 + np.tanh(0.8 * z)) / 2  # nearly the normal distribution
-    absent = absent * (_FALSE_SYNC if cell.found else 1.0)
-    h["weight"] += np.log(absent + hidden)
-    chance: Doubles = absent / (absent + hidden)
-    return chance
-
-
-def _distinct(h: np.ndarray) -> NDArray[np.intp]:
-    """The indices of the likeliest hypotheses that differ, best first. Both answers stay alive."""
-    order = np.argsort(-h["weight"], kind="stable")
-    ranked = h[order]
-    episodes = np.isnan(ranked["start"])
-    bins = [np.rint((ranked[name] - ranked[name][0]) / 0.25) for name in ("gain", "floor")]
-    keys = ((bins[0] * 4096 + bins[1]) * 4 + ranked["regime"]) * 4 + 2 * episodes + ranked["jammed"]
-    first = np.sort(np.unique(keys, return_index=True)[1])[:_KEPT]
-    first = first[ranked["weight"][first] > ranked["weight"][0] - _HOPELESS]
-    kept: NDArray[np.intp] = order[np.union1d(first, [episodes.argmax(), episodes.argmin()])]
-    return kept
+    def _make_room(self, measurements: Sequence[Measurement]) -> None:
+        """Give each new beam a history, and forget the weakest beams if there are too many."""
+        while len(self.histories) > MAX_BEAMS:
+            del self.histories[min(self.histories, key=self._power)]
+        for m in measurements:
+            if m.beam not in self.histories:
+                # Probes end when a cell is found, and their past becomes that cell's.
+                other = self.histories.pop(None, None) or self.histories.get(self._lead)
+                self.histories[m.beam] = History.begun(m, other)

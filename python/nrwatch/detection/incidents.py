@@ -4,11 +4,13 @@ import math
 from dataclasses import dataclass, field
 
 from nrwatch.detection.carrier import Finding
-from nrwatch.detection.events import Alarm, Event, Incident
+from nrwatch.detection.events import Alarm, Event, Incident, Update
 from nrwatch.detection.evidence import Evidence, cells_hit, span_hz
+from nrwatch.nr.numerology import USUAL_PERIOD_S
 
 _HOLD_S = 0.25  # an incident closes after this long with no jammed SSB
 _INTERMITTENT_HOLD_S = 0.8  # a pulsed or swept jammer may miss many SSBs in a row
+_REVIEW_S = 0.2  # how often an open incident is described again
 
 
 @dataclass(slots=True)
@@ -16,9 +18,11 @@ class _Episode:
     start_s: float
     evidence: Evidence
     ends_s: dict[object, float] = field(default_factory=dict)  # of the last hit on each carrier
-    period_s: float = 0.02
+    period_s: float = USUAL_PERIOD_S
     hold_s: float = _HOLD_S
     pause_s: float = 0.0  # the longest so far between two hits
+    told: tuple[str, str] | None = None  # the kind and severity that were last reported
+    reviewed_s: float = -math.inf
 
     @property
     def last_s(self) -> float:
@@ -31,13 +35,14 @@ class Incidents:
         self._number = 0
 
     def add(self, carrier: object, finding: Finding, now_s: float) -> list[Event]:
-        """Returns an alarm if this opens an episode."""
+        """Returns an alarm if this opens an episode, or an update if the jammer has changed."""
         if not finding.hits:
             if self._episode:
                 self._episode.ends_s[carrier] = finding.end_s
             return []
-        opens, period_s = self._episode is None, finding.hits[0].observation.period_s or 0.02
+        period_s = finding.hits[0].observation.period_s or USUAL_PERIOD_S
         if self._episode is None:
+            self._number += 1
             # It came on at some time since the SSB before.
             start_s = max(finding.start_s - period_s / 2, 0.0)
             self._episode = _Episode(start_s, Evidence(start_s))
@@ -50,13 +55,16 @@ class Incidents:
         episode.ends_s[carrier], episode.period_s = finding.end_s, period_s
         hold_s = _INTERMITTENT_HOLD_S if episode.evidence.intermittent else _HOLD_S
         episode.hold_s = max(hold_s, 2.5 * period_s)
-        if not opens:
+        return self._review(episode, now_s) if now_s >= episode.reviewed_s + _REVIEW_S else []
+
+    def _review(self, episode: _Episode, now_s: float) -> list[Event]:
+        latest, told = episode.evidence.latest(now_s), episode.told
+        episode.told, episode.reviewed_s = (latest.phase.kind, latest.severity), now_s
+        if episode.told == told:
             return []
-        self._number += 1
-        summaries = episode.evidence.summaries(now_s)
-        worst = max(summaries, key=lambda summary: summary.rank)
-        what = worst.phase.kind, worst.phase.sjr_db, cells_hit(summaries)
-        return [Alarm(episode.start_s, now_s, *what, self._number, worst.severity)]
+        what = latest.phase.kind, latest.phase.sjr_db, cells_hit([latest])
+        report = Update if told else Alarm
+        return [report(episode.start_s, now_s, *what, self._number, latest.severity)]
 
     def tick(self, now_s: float, final: bool = False) -> list[Event]:
         """Close the episode if it is over, or if watching is."""

@@ -7,9 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from nrwatch.detection.baseline import Reading
-from nrwatch.detection.residual import LEVEL_STD, SHAPE_STD, Floats
+from nrwatch.detection.residual import LEVEL_STD, SHAPE_STD, SHAPES, Floats
 
 _STATISTICS = 12
+_TWO_SIDED = SHAPES.index("occupied")
+# A level further below the baseline would flatten the planes, and hide their shape.
+_LOWEST_Z = -6.0
 _MAGNITUDES = 1096  # four symbols with their prefixes, at 256 samples to a symbol
 
 
@@ -27,19 +30,20 @@ def _residual_row(reading: Reading) -> Floats | None:
     """Planes 0 to 3: the residual grid. 4: its envelope. 5: its PSS correlation. 6: statistics."""
     if (comparison := reading.comparison) is None:
         return None
-    residual = comparison.residual
+    residual, shape_z = comparison.residual, comparison.shape_z.tolist()
+    level_z = max(comparison.level_z, _LOWEST_Z)
     # The rise that would be as surprising at a steady site, so that all sites look alike.
-    rise = math.exp(min(comparison.level_z * LEVEL_STD, 12.0))
+    rise = math.exp(min(level_z * LEVEL_STD, 12.0))
     row = np.empty((7, 240), np.float32)
     np.log(residual.planes * np.float32(rise) + np.float32(1), out=row[:6])
     unsteadiness = (comparison.shape_std / SHAPE_STD).tolist()
-    surprises = [math.asinh(z / 4) for z in (*comparison.shape_z.tolist(), comparison.level_z)]
+    surprises = [math.asinh(z / 4) for z in (*shape_z, level_z)]
     statistics = [
         *surprises,
         math.log(comparison.level_std / LEVEL_STD),
         math.log(max(unsteadiness[:5])),
         math.log(max(unsteadiness[5:])),
-        max(surprises[-1], math.asinh(comparison.unevenness / 4)),
+        max(surprises[-1], math.asinh(max(*shape_z, -shape_z[_TWO_SIDED]) / 4)),
     ]
     row[6].reshape(_STATISTICS, -1).T[:] = statistics
     return row

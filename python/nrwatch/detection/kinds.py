@@ -24,27 +24,34 @@ class Hit:
     observation: Observation
     comparison: Comparison
     shape: Shape
-    noise_power: float  # what its residual would have held with no jammer
-    traffic_power: float  # and what other cells add to that, on average
+    noise_power: float  # what its residual would have held with no jammer, traffic included
     signal_power: float  # the cell's mean
 
     @property
     def excess(self) -> NDArray[np.float64]:
         """(4, 240) the residual's power above the usual, over the cell's."""
-        c, usual = self.comparison, self.noise_power + self.traffic_power
-        excess = c.raw.astype(np.float64) * c.unit - c.colour.astype(np.float64) * usual
+        c = self.comparison
+        excess = c.raw * np.float64(c.expected) - c.colour * np.float64(self.noise_power)
         return excess / NOISE_SHARE / self.signal_power
 
     @property
     def rise(self) -> float:
         """The residual's level over the noise."""
-        return self.comparison.residual.level * self.comparison.unit / self.noise_power
+        return self.comparison.residual.level * self.comparison.expected / self.noise_power
 
     @property
     def touched(self) -> bool:
         """Whether the jammer fell on this SSB at all."""
-        odd = self.shape.flat < 0.02
-        return odd or self.rise > 1 + 4 * self.comparison.level_std
+        return self._shaped or self.rise > 1 + min(4 * self.comparison.level_std, 0.4)
+
+    @property
+    def plain(self) -> bool:
+        """Whether that shows against the baseline too, whatever the gain is taken to be."""
+        return self._shaped or (self.touched and self.comparison.level_z > 2)
+
+    @property
+    def _shaped(self) -> bool:
+        return bool(self.shape.kinds[0] < 0.02)
 
 
 def band(excess: NDArray[np.float64]) -> tuple[int, int]:
@@ -57,7 +64,10 @@ def band(excess: NDArray[np.float64]) -> tuple[int, int]:
 def likeliest(hits: Sequence[Hit]) -> str:
     """The shape that the CAE sees in most of these SSBs: one of `JAMMERS`."""
     chances = np.array([hit.shape.kinds for hit in hits])
-    chances[:, 0] += [hit.shape.traffic * (hit.traffic_power > hit.noise_power) for hit in hits]
+    chances[:, 0] += [
+        hit.shape.likelihoods[0] * (hit.observation.cochannel.power > hit.noise_power)
+        for hit in hits
+    ]
     chances /= chances.sum(axis=1, keepdims=True)
     return JAMMERS[int(np.log(chances + 0.01).sum(axis=0).argmax())]
 
@@ -82,7 +92,7 @@ def classify(hits: Sequence[Hit], touched_share: float) -> str:
         return kind
     if touched_share < 0.8:
         return "pulsed"
-    usual = np.mean([hit.noise_power + hit.traffic_power for hit in hits])
+    usual = np.mean([hit.noise_power for hit in hits])
     share = 1 - usual / np.mean([hit.rise * hit.noise_power for hit in hits])
     peaks = [waveform.prefix_peak(hit.observation, hit.comparison) for hit in hits[:9]]
     if np.median(peaks) > max(0.35 + 0.3 * share, 1.1 - share):

@@ -84,11 +84,9 @@ class Outages:
             return []
         return [Outage(start_s, end_s, "input" if dead else "cell", key[1])]
 
-    def restart(self, time_s: float) -> list[Event]:
-        """The radio has been tuned elsewhere, and has no cell until it finds one there."""
-        events = self.flush(time_s)
+    def restart(self, time_s: float) -> None:
+        """After `flush`: the radio is tuned elsewhere, and has no cell until it finds one there."""
         self._started, self._since_s = False, time_s
-        return events
 
     def _start(self, time_s: float) -> list[Event]:
         started, self._started = self._started, True

@@ -3,22 +3,24 @@
 import dataclasses
 import json
 import math
-import typing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
 from nrwatch.detection.baseline import Baseline, BeamKey
+from nrwatch.detection.history import History
+from nrwatch.detection.measurements import TRACKED
 from nrwatch.detection.migration import from_version_1
 from nrwatch.detection.residual import SHAPES
 from nrwatch.errors import InputError
 from nrwatch.nr.numerology import HALF_FRAME_S, SPACINGS_HZ
 from nrwatch.receiver.channel import OCCUPIED
 from nrwatch.receiver.config import Expected, SearchConfig
+from nrwatch.receiver.types import Observation
 from nrwatch.stored import read_stored
 
 VERSION = 2
@@ -31,19 +33,34 @@ Tensors = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
+class StoredBeam:
+    baseline: Baseline
+    history: History
+    period_s: float
+
+
+@dataclass(frozen=True)
 class Profile:
     """Clean air at one site, as one radio hears it at one tuning and gain."""
 
     rate_hz: float
     frequency_hz: float | None
-    baselines: dict[BeamKey, Baseline]
-    periods_s: dict[BeamKey, float]
+    beams: dict[BeamKey, StoredBeam]
 
     @property
     def expected(self) -> tuple[Expected, ...]:
         """The beams to look for, strongest first."""
-        keys = sorted(self.baselines, key=lambda key: -self.baselines[key].signal_power)
-        return tuple(Expected(*key, self.periods_s[key]) for key in keys)
+        keys = sorted(self.beams, key=lambda key: -self.beams[key].baseline.signal_power)
+        return tuple(Expected(*key, self.beams[key].period_s) for key in keys)
+
+    def at(self, o: Observation) -> dict[tuple[int, int], StoredBeam]:
+        """The beams on this SSB's carrier, by PCI and SSB index."""
+        moved_hz = o.centre_hz - self.frequency_hz if o.centre_hz and self.frequency_hz else 0
+        return {
+            key[2:]: beam
+            for key, beam in self.beams.items()
+            if abs(key[0] - moved_hz - o.ssb_offset_hz) < 1e3 and key[1] == o.scs_hz
+        }
 
     def guide(self, search: SearchConfig) -> SearchConfig:
         """`search`, told which beams to expect. Refuses one that the baselines don't hold for."""
@@ -77,54 +94,46 @@ class Profile:
 
     def to_bytes(self) -> bytes:
         tensors: Tensors = {}
-        for number, baseline in enumerate(self.baselines.values()):
-            tensors |= _flatten(baseline, str(number))
+        for number, beam in enumerate(self.beams.values()):
+            tensors |= _flatten(beam.baseline, f"{number}.baseline")
+            tensors |= _flatten(beam.history, f"{number}.history")
         description = {
             "version": VERSION,
             "rate_hz": self.rate_hz,
             "frequency_hz": self.frequency_hz,
-            "beams": [[*key, self.periods_s[key]] for key in self.baselines],
+            "beams": [[*key, beam.period_s] for key, beam in self.beams.items()],
         }
         return safetensors.numpy.save(tensors, {_KEY: json.dumps(description, default=float)})
 
 
-def _stored_fields(kind: Any) -> list[str]:
-    return [field.name for field in dataclasses.fields(kind) if not field.name.startswith("_")]
+def _stored_fields(kind: Any) -> list[dataclasses.Field[Any]]:
+    return [field for field in dataclasses.fields(kind) if not field.name.startswith("_")]
 
 
-def _flatten(value: Any, name: str) -> Tensors:
-    """A tensor for each number or array in a dataclass, named by its path."""
-    if value is None:
-        return {}
-    if dataclasses.is_dataclass(value):
-        parts = [_flatten(getattr(value, f), f"{name}.{f}") for f in _stored_fields(value)]
-        return {path: tensor for part in parts for path, tensor in part.items()}
-    array = np.array(value, order="C")
-    if np.iscomplexobj(array):
-        return {f"{name}.re": array.real.copy(), f"{name}.im": array.imag.copy()}
-    return {name: array}
+def _flatten(value: Baseline | History, prefix: str) -> Tensors:
+    """A tensor for each field. A complex number is a pair."""
+    arrays = {f.name: np.array(getattr(value, f.name), order="C") for f in _stored_fields(value)}
+    return {
+        f"{prefix}.{name}": np.array([a.real, a.imag]) if np.iscomplexobj(a) else a
+        for name, a in arrays.items()
+    }
 
 
-def _rebuild(kind: Any, name: str, tensors: Tensors) -> Any:
-    """Undoes `_flatten`, going by the type annotations."""
-    options = typing.get_args(kind)
-    if type(None) in options:
-        stored = any(path == name or path.startswith(f"{name}.") for path in tensors)
-        return _rebuild(options[0], name, tensors) if stored else None
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        hints = typing.get_type_hints(kind)
-        return kind(**{f: _rebuild(hints[f], f"{name}.{f}", tensors) for f in _stored_fields(kind)})
-    if f"{name}.re" in tensors:
-        array = tensors[f"{name}.re"] + 1j * tensors[f"{name}.im"]
-    else:
-        array = tensors[name].copy()
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} is not finite")
-    return kind(array.item()) if kind in (bool, int, float, complex) else array
+def _rebuild(kind: Any, prefix: str, tensors: Tensors) -> Any:
+    """Undoes `_flatten`."""
+    values: dict[str, Any] = {}
+    for field in _stored_fields(kind):
+        array = tensors[f"{prefix}.{field.name}"]
+        if not np.isfinite(array).all():
+            raise ValueError(f"{prefix}.{field.name} is not finite")
+        scalar = field.type in (int, float, complex)
+        values[field.name] = (
+            cast(type, field.type)(*array.ravel().tolist()) if scalar else array.astype(float)
+        )
+    return kind(**values)
 
 
-def _check(beam: Expected, baseline: Baseline) -> None:
-    level, fading = baseline.level, baseline.fading
+def _check(beam: Expected, baseline: Baseline, history: History) -> None:
     if not (
         math.isfinite(beam.ssb_offset_hz)
         and beam.scs_hz in SPACINGS_HZ
@@ -133,38 +142,35 @@ def _check(beam: Expected, baseline: Baseline) -> None:
         and 0.99 * HALF_FRAME_S <= beam.period_s <= 1.01 * _LONGEST_PERIOD_S
         and baseline.colour.shape == OCCUPIED.shape
         and baseline.shape_mean.shape == baseline.shape_var.shape == (len(SHAPES),)
-        and min(baseline.unit, baseline.snr, baseline.mean_signal, baseline.count) > 0
-        and baseline.spurs.shape == OCCUPIED.shape[1:]
-        and fading.moments.shape == (4, 4)
-        and min(baseline.colour.min(), baseline.shape_var.min(), level.spread) >= 0
-        and min(baseline.spurs.min(), baseline.prefix_var, baseline.traffic_peak) >= 0
-        and 0 <= baseline.ssb_only <= 1
-        and np.linalg.eigvalsh(fading.moments)[0] > -1e-6
-        and np.allclose(fading.moments, fading.moments.T)
-        and min(level.count, fading.count, baseline.signal_count, level.floor_var) >= 0
+        and (history.means.shape, history.spreads.shape) == ((4, len(TRACKED)), (2, len(TRACKED)))
+        and min(baseline.signal_power, baseline.count, baseline.distortion) > 0
+        and min(baseline.colour.min(), baseline.shape_var.min(), baseline.level_var) >= 0
+        and min(history.spreads.min(), history.count, history.sinr_spread) >= 0
         # Far past what any site shows: a baseline this wide would call everything clear.
-        and 1e-70 < baseline.unit < 1e70
-        and level.floor > 0 <= level.slope
-        and max(abs(baseline.prefix_mean), fading.moments.max()) < 100
-        and max(level.spread, baseline.shape_var.max(), abs(baseline.shape_mean).max()) < 1e3
-        and max(abs(level.floor), abs(level.slope), level.floor_var, baseline.colour.max()) < 1e12
-        and max(baseline.snr, baseline.mean_signal, abs(baseline.pss_gain)) < 1e12
+        and 1e-70 < baseline.noise_power < 1e70
+        and max(abs(history.means).max(), abs(history.sinr_mean)) < 200
+        and max(history.spreads.max(), history.sinr_spread, baseline.distortion) < 30
+        and max(baseline.level_var, baseline.shape_var.max(), abs(baseline.shape_mean).max()) < 1e3
+        and max(baseline.signal_power / baseline.noise_power, baseline.colour.max()) < 1e12
+        and abs(baseline.pss_gain) < 10
     ):
         raise ValueError(f"a value of PCI {beam.pci} is out of range")
 
 
 def _parse(description: dict[str, Any], tensors: Tensors) -> Profile:
     radio = SearchConfig(description["rate_hz"], description["frequency_hz"])
-    profile = Profile(radio.rate_hz, radio.frequency_hz, {}, {})
+    profile = Profile(radio.rate_hz, radio.frequency_hz, {})
     if not 0 < len(description["beams"]) <= MAX_BEAMS:
         raise ValueError(f"it must hold 1 to {MAX_BEAMS} beams")
     for number, (offset_hz, scs_hz, pci, index, period_s) in enumerate(description["beams"]):
         key = (float(offset_hz), int(scs_hz), int(pci), int(index))
         if description["version"] == 1:
             tensors |= from_version_1(tensors, str(number))
-        profile.baselines[key] = _rebuild(Baseline, str(number), tensors)
-        profile.periods_s[key] = float(period_s)
-        _check(Expected(*key, profile.periods_s[key]), profile.baselines[key])
+        baseline = _rebuild(Baseline, f"{number}.baseline", tensors)
+        history = _rebuild(History, f"{number}.history", tensors)
+        _check(Expected(*key, float(period_s)), baseline, history)
+        baseline.colour = baseline.colour.astype(np.float32)
+        profile.beams[key] = StoredBeam(baseline, history, float(period_s))
     return profile
 
 

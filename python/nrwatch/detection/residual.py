@@ -11,6 +11,7 @@ from nrwatch import _kernels
 from nrwatch.nr.grid import SYNC
 from nrwatch.nr.sequences import pss
 from nrwatch.receiver.channel import BASES, NOISE_SHARE, OCCUPIED
+from nrwatch.receiver.snippet import CARRIERS
 from nrwatch.receiver.types import Observation, Samples
 
 Floats = NDArray[np.float32]
@@ -23,6 +24,7 @@ SHAPES = ("blocks", "subcarrier", "burst", "symbol", "occupied", "pss_peak", "ps
 SHAPE_MEAN = np.array([-2.42, 1.11, 0.8, 0.07, -0.02, 1.99, 0.0])  # on Gaussian noise
 SHAPE_STD = np.array([0.17, 0.135, 0.11, 0.033, 0.1, 0.19, 0.25])  # on Gaussian noise
 
+_BEST_SNR = 1e5  # what lies further below the cell than this is the receiver's own rounding
 _TABLES = (
     np.array([NOISE_SHARE, OCCUPIED], np.float32),
     np.array([pss(n_id_2) for n_id_2 in range(3)], np.complex64),
@@ -33,6 +35,22 @@ _TABLES = (
 def power(values: NDArray[np.complexfloating]) -> Floats:
     squared: Floats = values.real**2 + values.imag**2
     return squared
+
+
+def decibels(ratio: float) -> float:
+    return 10 * math.log10(max(ratio, 1e-6))
+
+
+def noise_left(o: Observation) -> float:
+    """The residual's power per element, without neighbours' SSBs and tones."""
+    least = (o.signal_power + o.noise_power) / _BEST_SNR
+    return max(o.noise_power - o.neighbour_power - o.tone_power, least)
+
+
+def near_dc(o: Observation) -> NDArray[np.bool_]:
+    """(240,) the subcarriers that the radio's DC spike falls on."""
+    near: NDArray[np.bool_] = np.abs(CARRIERS + (o.ssb_offset_hz + o.cfo_hz) / o.scs_hz) < 2
+    return near
 
 
 def shares_pss(observation: Observation) -> bool:

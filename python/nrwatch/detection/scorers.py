@@ -24,11 +24,13 @@ _MOST_LOG_ODDS = 10.0
 class Shape(NamedTuple):
     """How likely a residual's shape is under each cause, over that under the likeliest."""
 
-    flat: float  # white noise, at any level
-    traffic: float
-    impulse: float
-    kinds: NDArray[np.float64]  # of each of `JAMMERS`; the first, barrage, is white noise too
-    certain: float | None = None  # the chance of jamming, from a scorer that needs no backing
+    likelihoods: NDArray[np.float64]  # of traffic, impulses and each of `JAMMERS`
+    log_odds: float | None = None  # of jamming, from a scorer that needs no backing
+
+    @property
+    def kinds(self) -> NDArray[np.float64]:
+        """Those of `JAMMERS`. The first, barrage, is white noise at any level."""
+        return self.likelihoods[2:]
 
 
 class Judgement(NamedTuple):
@@ -141,15 +143,14 @@ class Assessor:
     def _from_score(self, score: float) -> Shape:
         """A high score may be any rise, benign or not. A low one rules out a jammer."""
         log_odds = (score - self.threshold) / (self.scorer.tail.scale or 1e-9)
-        chance = 1 / (1 + math.exp(-min(max(log_odds, -_MOST_LOG_ODDS), _MOST_LOG_ODDS)))
-        certain = None if self.scorer.guarded else chance
-        return Shape(1.0, 0.5, 0.5, np.r_[1.0, np.full(len(JAMMERS) - 1, chance)], certain)
+        log_odds = min(max(log_odds, -_MOST_LOG_ODDS), _MOST_LOG_ODDS)
+        shaped = [1 / (1 + math.exp(-log_odds))] * (len(JAMMERS) - 1)
+        return Shape(np.array([0.5, 0.5, 1.0, *shaped]), None if self.scorer.guarded else log_odds)
 
 
 def _shape(chances: NDArray[np.float64]) -> Shape:
     chances[3] += chances[0]
-    chances = chances[1:] / chances[1:].max()
-    return Shape(chances[2], chances[0], chances[1], chances[2:])
+    return Shape(chances[1:] / chances[1:].max())
 
 
 def make_scorer(detector: str | Scorer = "cae", model: Path | str | None = None) -> Scorer:

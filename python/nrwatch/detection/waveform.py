@@ -14,6 +14,7 @@ from nrwatch.receiver.types import Observation
 Wave = NDArray[np.complex128]
 
 LENGTH = 4 * SYMBOL
+_SPUR = 5.0  # times the noise, in the baseline's colour
 _WITH_PREFIX = (np.arange(SYMBOL) - PREFIX + snippet.EARLY) % FFT_SIZE
 _IN_PREFIX = (np.arange(LENGTH) + snippet.EARLY) % SYMBOL < PREFIX
 _PASSED = np.abs(np.fft.fftfreq(snippet.LENGTH) * FFT_SIZE + 0.5) < 120.5
@@ -29,8 +30,9 @@ def interference(observation: Observation, comparison: Comparison) -> Wave:
             o.pci % 3
         )
     wave = (o.samples - snippet.modulate(cells)[:, _WITH_PREFIX].ravel()).astype(np.complex128)
-    for carrier in np.flatnonzero(c.spurs):
-        if c.spurs[carrier] == c.spurs[max(carrier - 1, 0) : carrier + 2].max():
+    lines = c.colour.mean(axis=0)
+    for carrier in np.flatnonzero(lines > _SPUR):
+        if lines[carrier] == lines[max(carrier - 1, 0) : carrier + 2].max():
             wave = _without_tone(wave, int(carrier))
     return np.fft.ifft(np.fft.fft(wave, snippet.LENGTH) * _PASSED)[:LENGTH]  # 1644 is a slow size
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from nrwatch.detection import Event, Incident
 from nrwatch.evaluation.figures import fraction, percent, proportion
-from nrwatch.evaluation.floor import floor_db
 from nrwatch.evaluation.settings import LEAD_IN_S, Record, Settings
 from nrwatch.evaluation.trial import GAP_S, Trial, draw_site
 from nrwatch.evaluation.watch import END_LIMIT_S, START_LIMIT_S, match, watch
 from nrwatch.sim import Jammer, Scene
 from nrwatch.sim.conditions import add_benign, add_cells, pick, random_channel
 from nrwatch.sim.draws import random_jammer
+from nrwatch.sim.floor import floor_db
 from nrwatch.training.markdown import table
 
 # Each type of site, and its scenes at size 1. A scene has a jammer of each kind, but for

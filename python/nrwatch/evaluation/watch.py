@@ -6,26 +6,10 @@ from dataclasses import asdict
 from nrwatch.detection import Detector, DetectorConfig, Event, Incident
 from nrwatch.evaluation.settings import Record, Settings
 from nrwatch.receiver import SearchConfig
-from nrwatch.receiver.stream import Heard, StreamReceiver
-from nrwatch.receiver.window import SampleWindow
 from nrwatch.sim import Scene, Simulation
-from nrwatch.training.observe import hinted
+from nrwatch.training.observe import Step, hear
 
 START_LIMIT_S, END_LIMIT_S = 0.1, 0.25
-
-Step = tuple[Sequence[Heard], float]  # what the receiver returned, and how far it had come, in s
-
-
-def hear(scene: Scene, duration_s: float, search: SearchConfig | None = None) -> Iterator[Step]:
-    """Every sample of the scene through the receiver, which is told the first cell's carrier."""
-    rate_hz = scene.rate_hz
-    receiver = StreamReceiver(search or hinted(scene, SearchConfig(rate_hz).watch_load))
-    window = SampleWindow(rate_hz)
-    for chunk in Simulation(scene).chunks(round(duration_s * rate_hz)):
-        with window.holding(chunk):
-            heard = receiver.read(window)
-        yield heard, window.end / rate_hz
-    yield receiver.finish(window), window.end / rate_hz
 
 
 def decide(settings: Settings, steps: Iterable[Step]) -> Iterator[Event]:
@@ -39,7 +23,7 @@ def decide(settings: Settings, steps: Iterable[Step]) -> Iterator[Event]:
 def watch(
     settings: Settings, scene: Scene, duration_s: float, search: SearchConfig | None = None
 ) -> Iterator[Event]:
-    return decide(settings, hear(scene, duration_s, search))
+    return decide(settings, hear(Simulation(scene), duration_s, search))
 
 
 def match(spans: Sequence[tuple[float, float]], incidents: Sequence[Incident]) -> list[Record]:

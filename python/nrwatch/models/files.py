@@ -27,6 +27,7 @@ MAX_ROW_LENGTH = 1 << 16
 _MAX_SCORE = 1e4  # a threshold above any logit would call everything clear
 _KEY = "nrwatch.model"
 DEFAULT_MODEL = Path(__file__).with_name("default.safetensors")
+_SURPRISE = 2.0  # in a score, for each unit of the largest departure from the baseline
 _BATCH = 512
 _FEW = 16  # rows; each count up to this keeps buffers of its own
 
@@ -59,7 +60,7 @@ class Model:
             raise InputError(f"some of the {self.input} rows are not finite")
 
     def score(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
-        """(n, planes, length) rows to n logits: the log odds of any jammer against clean air."""
+        """(n, planes, length) rows to n scores, from the log odds of a jammer against clean air."""
         return self.score_and_classify(rows)[0]
 
     def classify(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -74,7 +75,9 @@ class Model:
         if not self.classes:
             return logits, np.empty((len(rows), 0), np.float32)
         clean, jammed, every = np.logaddexp.reduce(logits[:, None] + self._sides, axis=2).T
-        return jammed - clean, logits - every[:, None]
+        # Odds level off once they are beyond doubt. The row's last statistic goes on rising.
+        surprise = _SURPRISE * rows[:, -1, -1] * bool(self.network.architecture.statistics)
+        return jammed - clean + surprise, logits - every[:, None]
 
     @cached_property
     def _sides(self) -> NDArray[np.float32]:

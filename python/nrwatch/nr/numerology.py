@@ -7,6 +7,7 @@ from nrwatch.errors import InputError
 SSB_SUBCARRIERS = 240
 SSB_SYMBOLS = 4
 CP_FRACTION = 144 / 2048
+USUAL_PERIOD_S = 0.02  # of SSBs: what a phone assumes while it searches (TS 38.213, 4.1)
 HALF_FRAME_S = 5e-3
 SPACINGS_HZ = (15000, 30000)
 PERIODS_MS = (5, 10, 20, 40, 80, 160)

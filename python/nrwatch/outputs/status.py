@@ -26,8 +26,8 @@ class Status:
         self.verdicts: Counter[str] = Counter()
         self.reasons: Counter[str] = Counter()
         self.gaps: Counter[str] = Counter()  # by cause
-        self.alarm: Record | None = None  # of the open incident
-        self.last_incident: Record | None = None  # or its alarm, while it is open
+        self.alarm: Record | None = None  # of the open incident, or its latest update
+        self.last_incident: Record | None = None  # or `alarm`, while it is open
         self._rate_hz = rate_hz
         self._moved_s = -_STALL_S + time.monotonic()
         self._offset_s = 0.0  # of the records' times from the samples counted
@@ -71,8 +71,8 @@ class Status:
         self.counts[kind] += 1
         if kind == "ssb":
             self._add_ssb(record)
-        elif kind in ("alarm", "incident"):
-            self.alarm, self.last_incident = record if kind == "alarm" else None, record
+        elif kind in ("alarm", "update", "incident"):
+            self.alarm, self.last_incident = None if kind == "incident" else record, record
         elif kind == "gap":
             self.gaps[record["cause"]] += 1
             self._rate_hz = record["rate"]

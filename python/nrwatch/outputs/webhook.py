@@ -14,7 +14,8 @@ from nrwatch.errors import InputError
 from nrwatch.io.events import Record
 
 CAPACITY = 256  # records
-_URGENCY = {"alarm": 0, "incident": 0, "heartbeat": 2}  # the rest are 1; the lowest goes first
+# The lowest goes first, and the other records are 1.
+_URGENCY = {"alarm": 0, "update": 0, "incident": 0, "heartbeat": 2}
 _TRY_AGAIN = (408, 425, 429)
 
 

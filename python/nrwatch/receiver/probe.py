@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nrwatch.nr.numerology import HALF_FRAME_S, SSB_SUBCARRIERS
+from nrwatch.nr.numerology import HALF_FRAME_S, SSB_SUBCARRIERS, USUAL_PERIOD_S
 from nrwatch.receiver.carrier import CarrierWatch
 from nrwatch.receiver.config import Expected, SearchConfig
 from nrwatch.receiver.extractor import Extractor
@@ -10,7 +10,6 @@ from nrwatch.receiver.stand_ins import StandIns
 from nrwatch.receiver.types import Probe, Samples
 from nrwatch.receiver.window import Readable
 
-_PERIOD_S = 0.02
 _PATIENCE = 5  # half-frames that are left to the search
 _LOOKAHEAD_S = 1e-3
 _BINS = 256
@@ -56,4 +55,4 @@ class Prober:
             width = min(round(SSB_SUBCARRIERS * scs_hz / config.rate_hz * _BINS) + 1, _BINS)
             loudest = np.convolve(powers, np.hanning(width), "valid").argmax()
             offset_hz = round((loudest + width / 2 - _BINS / 2) / _BINS * config.rate_hz, -3)
-        return Expected(float(offset_hz), scs_hz, 0, 0, _PERIOD_S)
+        return Expected(float(offset_hz), scs_hz, 0, 0, USUAL_PERIOD_S)

@@ -14,7 +14,10 @@ DAMAGED = "damaged"  # the type of the record that stands for a line which was c
 
 _MAX_LINE_BYTES = 1 << 20
 _OPENING = b'{"type"'
-RUN_TYPES = ("start", "ssb", "heartbeat", "alarm", "incident", "outage", "clipping", "gap")
+RUN_TYPES = (
+    *("start", "ssb", "heartbeat", "alarm", "update", "incident"),
+    *("outage", "clipping", "gap"),
+)
 
 
 def read_log(path: str | os.PathLike[str]) -> Iterator[Record]:

@@ -82,7 +82,7 @@ class Run:
                 self._ssb(record)
             case "heartbeat":
                 self._heartbeat(record)
-            case "alarm" | "incident":
+            case "alarm" | "update" | "incident":
                 self._episode(record, listed)
             case "outage" | "clipping":
                 self._stretch(record)

@@ -94,7 +94,7 @@ class Tracker:
                 self._heartbeat(record)
             case "ssb" if record["found"]:
                 self._note_level(record, int(record["ssb_index"]), record.get("verdict"))
-            case "alarm" | "incident":
+            case "alarm" | "update" | "incident":
                 self._episode(record)
             case "summary" | "stop":
                 self._stopped = True

@@ -39,6 +39,11 @@ class GainControl:
             add_overlap(out, start, page.ravel(), number * self._page)
         return out
 
+    def gain_db(self, sample: int) -> float:
+        """What it adds to the radio's gain. This is quick for samples that were just rendered."""
+        page, within = divmod(sample, self._page)
+        return float(self._gains_db(page)[within // self._interval])
+
     def _measure(self, number: int) -> NDArray[np.float32]:
         """The mean square of I and of Q in each interval of a page."""
         parts = self._samples(number).view(np.float32).reshape(self._per_page, -1)

@@ -53,7 +53,7 @@ def add_benign(rng: Generator, scene: Scene, duration_s: float, conditions: Iter
             raise InputError(f"the condition {name} needs a simulated cell")
     for name in BENIGN:
         if name in names:
-            scene = (_CELL_CONDITIONS | _RADIO_CONDITIONS)[name](rng, scene, duration_s)
+            scene = (_CELL_CONDITIONS | RADIO_CONDITIONS)[name](rng, scene, duration_s)
     return scene
 
 
@@ -372,7 +372,7 @@ _CELL_CONDITIONS: dict[str, _Condition] = {
     "longer_period": _longer_period,
     "lost_beam": _lost_beam,
 }
-_RADIO_CONDITIONS: dict[str, _Condition] = {
+RADIO_CONDITIONS: dict[str, _Condition] = {
     "gain_steps": _gain_steps,
     "gain_ramps": _gain_ramps,
     "noise_drift": lambda rng, scene, _: _with_radio(
@@ -400,4 +400,4 @@ _RADIO_CONDITIONS: dict[str, _Condition] = {
     "repeat": lambda rng, scene, _: replace(scene, repeat_s=log_uniform(rng, 0.021, 0.5)),
     "dead_input": lambda rng, scene, length_s: _with_radio(scene, dead=_spells(rng, length_s)),
 }
-BENIGN = (*_CELL_CONDITIONS, *_RADIO_CONDITIONS)
+BENIGN = (*_CELL_CONDITIONS, *RADIO_CONDITIONS)

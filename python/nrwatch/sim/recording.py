@@ -6,14 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nrwatch.errors import InputError
-from nrwatch.nr.numerology import HALF_FRAME_S
+from nrwatch.nr.numerology import HALF_FRAME_S, USUAL_PERIOD_S
 from nrwatch.sim.cell import Ssb
 from nrwatch.sim.channel import Channel
 from nrwatch.sim.common import MAX_DB, Samples, Seed, add_overlap, amplitude, phasor, require_within
 from nrwatch.sim.multipath import Multipath
 from nrwatch.sim.noise import Reference
-
-_USUAL_PERIOD_S = 20e-3
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -84,7 +82,7 @@ class Playback:
         self._multipath = recording.channel and Multipath(recording.channel, rate_hz, seed)
         length = len(recording.samples)
         self.centre_hz = sum(ssb.ssb_offset_hz + ssb.cfo_hz for ssb in recording.ssbs[:1])
-        half_frame, usual = HALF_FRAME_S * rate_hz, _USUAL_PERIOD_S * rate_hz
+        half_frame, usual = HALF_FRAME_S * rate_hz, USUAL_PERIOD_S * rate_hz
         if recording.period_s is not None:
             self._period = round(recording.period_s * rate_hz)
         elif round(round(length / half_frame) * half_frame) == length:

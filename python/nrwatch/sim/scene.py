@@ -121,6 +121,11 @@ class Simulation:
         self._impairments.apply(out, start)
         return out
 
+    def gain_db(self, sample: int) -> float:
+        """The radio's whole gain at this sample."""
+        controlled_db = self._agc.gain_db(sample) if self._agc else 0.0
+        return self.scene.frontend.gain_db_at(sample / self.scene.rate_hz) + controlled_db
+
     def chunks(self, count: int, size: int = 1 << 18) -> Iterator[Samples]:
         """The first `count` samples, `size` at a time."""
         # Once it has freed a block this large, glibc keeps freed memory instead of returning it

@@ -51,6 +51,7 @@ def site_rows(number: int) -> NDArray[np.void]:
     learnt, busy = int(log_uniform(rng, 25, 120)), rng.random() < _BUSY_SHARE
     site = Site(rng, learnt + _LATER_SSBS)
     baseline = _baseline(rng, site, learnt, busy)
+    usual_power = baseline.noise_power + baseline.distortion * baseline.signal_power
     rows = []
     for cause in _ROUND * _ROUNDS:
         ssb = learnt + int(rng.integers(_LATER_SSBS))
@@ -67,7 +68,7 @@ def site_rows(number: int) -> NDArray[np.void]:
             added = interference(rng, cause, site.scs_hz)
             if busy and cause in JAMMERS and level_db > 6 and rng.random() < 0.5:
                 added += interference(rng, "traffic", site.scs_hz) * rng.uniform(0.1, 0.4)
-            observation = site.receive(ssb, added, level * baseline.unit)
+            observation = site.receive(ssb, added, level * usual_power)
         if observation.blank:
             continue
         if misjudged:
@@ -105,14 +106,12 @@ def _raised(rng: Generator, baseline: Baseline, observation: Observation, left: 
 
     Without the scatter, a level of exactly 0 would give these rows away.
     """
-    scatter = rng.standard_normal()
-    for _ in range(2):  # the level expected is not quite in proportion to the unit
-        seen = baseline.compare(observation)
-        baseline = _scaled(baseline, math.exp((seen.level_z - scatter) * seen.level_std - left))
-    return baseline
+    seen, scatter = baseline.compare(observation), rng.standard_normal()
+    return _scaled(baseline, math.exp((seen.level_z - scatter) * seen.level_std - left))
 
 
 def _scaled(baseline: Baseline, factor: float) -> Baseline:
     scaled = copy.copy(baseline)
-    scaled.unit *= factor
+    scaled.noise_power *= factor
+    scaled.distortion *= factor
     return scaled

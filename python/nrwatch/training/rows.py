@@ -66,7 +66,6 @@ class RowMaker:
             reading = baseline.read(observation)
             if reading.comparison and observation.mib and abs(reading.comparison.level_z) < 5:
                 baseline.follow(observation, reading.comparison)
-                baseline.follow_site(observation, reading.comparison)
             return self._add(reading, False, math.nan, source)
         if can_teach(observation):
             lesson = self._lessons.setdefault(key, [])

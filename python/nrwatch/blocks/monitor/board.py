@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nrwatch.detection.baseline import BeamKey, beam_key
-from nrwatch.detection.events import Alarm, Event, Gap, Incident, State, Verdict
+from nrwatch.detection.events import Event, Gap, Incident, OpenIncident, State, Verdict
 from nrwatch.receiver.continuity import RETUNINGS
 
 Status = State | Literal["no input"]
@@ -50,7 +50,7 @@ class Snapshot:
     threshold: float
     beams: tuple[BeamView, ...]
     scores: tuple[tuple[int, float], ...]  # the number of a bin of BIN_S, and its highest score
-    incidents: tuple[Alarm | Incident, ...]  # an Alarm is one that is still open
+    incidents: tuple[OpenIncident | Incident, ...]
     incident_count: int
 
 
@@ -61,7 +61,7 @@ class Board:
         self._lock = threading.Lock()
         self._beams: dict[BeamKey, BeamView] = {}
         self._scores: deque[tuple[int, float]] = deque(maxlen=round(HISTORY_S / BIN_S))
-        self._incidents: deque[Alarm | Incident] = deque(maxlen=MAX_INCIDENTS)
+        self._incidents: deque[OpenIncident | Incident] = deque(maxlen=MAX_INCIDENTS)
         self._incident_count = 0
         self._pace: deque[tuple[float, float]] = deque()  # wall time and stream time
         self._time_s = self._threshold = 0.0
@@ -74,7 +74,7 @@ class Board:
                     self._add_verdict(event)
                 elif isinstance(event, Gap) and event.cause in RETUNINGS:
                     self._beams.clear()
-                elif isinstance(event, Alarm | Incident):
+                elif isinstance(event, OpenIncident | Incident):
                     if self._alarm():
                         self._incidents.pop()
                     else:
@@ -113,9 +113,9 @@ class Board:
                 self._incident_count,
             )
 
-    def _alarm(self) -> Alarm | None:
+    def _alarm(self) -> OpenIncident | None:
         last = self._incidents[-1] if self._incidents else None
-        return last if isinstance(last, Alarm) else None
+        return last if isinstance(last, OpenIncident) else None
 
     def _status(self, beams: tuple[BeamView, ...], wall_s: float) -> tuple[Status, str]:
         if self._ended:

@@ -9,7 +9,7 @@ from PyQt5.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 
 from nrwatch.blocks.monitor.board import BIN_S, HISTORY_S, Snapshot
 from nrwatch.blocks.monitor.style import DIM, LIMIT, LOOKS, RULE, TEXT, TRACE
-from nrwatch.detection.events import Alarm, Incident, Phase
+from nrwatch.detection.events import Incident, OpenIncident, Phase
 
 _LEFT, _CENTRE, _RIGHT = (
     int(side) | int(Qt.AlignmentFlag.AlignVCenter)
@@ -169,8 +169,10 @@ def incidents(painter: QPainter, box: QRectF, shot: Snapshot) -> None:
     _table(painter, box, heads, rows, "None")
 
 
-def _jammer_row(each: Alarm | Incident | Phase, number: str, *middle: str) -> tuple[str, ...]:
-    length = "OPEN" if isinstance(each, Alarm) else f"{each.end_s - each.start_s:.2f}"
+def _jammer_row(
+    each: OpenIncident | Incident | Phase, number: str, *middle: str
+) -> tuple[str, ...]:
+    length = "OPEN" if isinstance(each, OpenIncident) else f"{each.end_s - each.start_s:.2f}"
     if isinstance(each, Incident) and each.cut_short:
         length = f">{length}"
     sjr = f"{each.sjr_db:+.1f}" if math.isfinite(each.sjr_db) else "-"

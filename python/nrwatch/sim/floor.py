@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from nrwatch.nr.numerology import CP_FRACTION, SSB_SUBCARRIERS
-from nrwatch.sim import Cell, Scene
+from nrwatch.sim.cell import Cell
+from nrwatch.sim.scene import Scene
 
 _SAME_SSB_S = 20e-6  # a neighbour this close in time has its SSBs on ours
 _LTE_IDLE_LOAD = 0.15  # reference signals and control

@@ -32,7 +32,6 @@ def test_rows_are_what_the_detector_is_given_up_to_the_limit(tmp_path):
     for observation in observations[10:16]:
         readings.append(baseline.read(observation))
         baseline.follow(observation, readings[-1].comparison)
-        baseline.follow_site(observation, readings[-1].comparison)
     dataset = load_dataset(tmp_path / "d")
     for name, kind in INPUTS.items():
         np.testing.assert_allclose(dataset.input(name), list(map(kind.row, readings)), atol=1e-4)

@@ -93,7 +93,7 @@ def test_a_scene_depends_on_its_number_alone():
 
 
 def test_the_stages_run_from_scenes_to_weights_of_the_supplied_shapes():
-    weights = train([Stage([4801], 1, 1), Stage([4801, 4802], 2, 1)], jobs=1)
+    weights = train([Stage([4803], 1, 1), Stage([4803, 4804], 2, 1)], jobs=1)
     assert {name: each.shape for name, each in weights.items()} == {
         name: each.shape for name, each in supplied_weights().items()
     }

@@ -49,7 +49,7 @@ class Seen:
         if not o.found or o.truncated or not self.step:
             return "lost"
         unexplained = self.sinr_loss > LOST_SINR and self.reason != "traffic"
-        raised = self.reason or self.sinr_loss > LOST_SINR / 4
+        raised = self.reason or self.sinr_loss > LOST_SINR / 3
         doubted = self.step.log_odds > (_DOUBT if raised else 0)
         return "unsure" if unexplained or doubted else "clear"
 
@@ -119,9 +119,10 @@ class Carrier:
             o, c = each.reading.observation, each.reading.comparison
             if c and each.shape and o.time_s > start_s - 1.1 * max(o.period_s, USUAL_PERIOD_S):
                 hit = Hit(o, c, each.shape, *self.filter.levels(beam_of(o)))
-                if step.time_s == end_s and not (hit.plain or step.log_odds > -_DOUBT):
+                sure = hit.plain or step.log_odds > -_DOUBT
+                if step.time_s == end_s and not sure:
                     break
-                if step.time_s >= start_s or hit.plain:
+                if step.time_s > start_s or sure:
                     each.jammed, self._told_s = hit.touched, step.time_s
                     hits.append(hit)
             self._untold.popleft()

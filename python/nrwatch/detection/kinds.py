@@ -47,7 +47,7 @@ class Hit:
     @property
     def plain(self) -> bool:
         """Whether that shows against the baseline too, whatever the gain is taken to be."""
-        return self._shaped or (self.touched and self.comparison.level_z > 2)
+        return self._shaped or (self.touched and self.comparison.level_z > 4)
 
     @property
     def _shaped(self) -> bool:

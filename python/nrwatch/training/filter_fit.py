@@ -16,7 +16,7 @@ from nrwatch.training.filter_rows import Rows
 _WIDTH = 96
 _BATCH_STEPS = 4000
 _KEPT_ROUNDS = 3  # whose sequences are learnt from again, but for the first's
-_KEPT_SHARE = 0.35
+_KEPT_SHARE = 0.6
 _RATE, _DECAY, _DROPOUT = 4e-3, 0.15, 0.15
 _INPUT_DROPOUT, _OFFSET = 0.02, 0.04
 _FALSE_ALARM_WEIGHT = 0.5  # of the square of a clean step's log odds, where they are above 0
